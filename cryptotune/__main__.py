@@ -1,0 +1,3 @@
+from cryptotune.cli import main
+
+main()

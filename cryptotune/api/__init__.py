@@ -1,0 +1,1 @@
+"""The public functions, which the commands are a thin layer over."""

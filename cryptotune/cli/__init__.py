@@ -1,0 +1,45 @@
+"""The commands. Each parses its options, calls `cryptotune.api` and prints.
+
+They import the API inside their bodies, so that `--help` loads nothing heavy.
+"""
+
+import sys
+
+import click
+
+from cryptotune.cli.data import data
+from cryptotune.errors import CryptotuneError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cryptotune")
+def cryptotune() -> None:
+    """Find the best network for forecasting a coin's price, and whether it beats no change.
+
+    \b
+    Example:
+      cryptotune data import prices.csv --coin xrp
+      cryptotune search --coin xrp
+    """
+
+
+for _command in (data,):
+    cryptotune.add_command(_command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command, turning each expected error into one message and its exit code."""
+    try:
+        sys.exit(cryptotune.main(arguments, prog_name="cryptotune", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except CryptotuneError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+    except click.Abort:
+        click.echo("Interrupted. Finished work is kept: repeat the command to go on.", err=True)
+        sys.exit(130)

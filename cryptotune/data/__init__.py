@@ -1,0 +1,1 @@
+"""Files and exchanges → clean bars → splits, scaling and windows."""

@@ -1,0 +1,52 @@
+"""What every store does. Paths are relative, with `/` between their parts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import BinaryIO
+
+
+class Store(ABC):
+    """A tree of files in which every write is atomic: readers see all of it or none."""
+
+    url: str
+    """An absolute location that `open_store` accepts on any machine that can reach it."""
+
+    @abstractmethod
+    def open(self, path: str) -> BinaryIO:
+        """A seekable view of one version of the file. Raises FileNotFoundError."""
+
+    def read(self, path: str) -> bytes:
+        """The whole file. Raises FileNotFoundError."""
+        with self.open(path) as file:
+            return file.read()
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def write(self, path: str, data: bytes) -> None:
+        """Create or replace the file."""
+
+    @abstractmethod
+    def create(self, path: str, data: bytes) -> bool:
+        """Write the file unless it exists. Of several writers, exactly one gets True."""
+
+    @abstractmethod
+    def update(self, path: str, change: Callable[[bytes | None], bytes]) -> None:
+        """Replace the file by `change(old)`, losing no one else's update. It may be called again."""
+
+    @abstractmethod
+    def delete(self, path: str) -> None:
+        """Remove the file, if it is there."""
+
+    @abstractmethod
+    def files(self, folder: str = "") -> list[str]:
+        """The sorted paths of all files below `folder`, relative to it."""
+
+    @abstractmethod
+    def folders(self, folder: str = "") -> list[str]:
+        """The sorted names of the folders directly in `folder`."""
+
+    @abstractmethod
+    def under(self, folder: str) -> "Store":
+        """The store whose root is `folder`."""

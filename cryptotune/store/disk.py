@@ -1,0 +1,92 @@
+"""A store in a folder."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
+
+from cryptotune.errors import CryptotuneError
+from cryptotune.store.base import Store
+
+
+class DiskStore(Store):
+    """Drafts and locks have names that start with a dot, and listings leave them out."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self._root = Path(folder).expanduser().resolve()
+        self.url = str(self._root)
+
+    def open(self, path: str) -> BinaryIO:
+        return (self._root / path).open("rb")
+
+    def exists(self, path: str) -> bool:
+        return (self._root / path).is_file()
+
+    def write(self, path: str, data: bytes) -> None:
+        with self._writing(path) as target, _draft(target, data) as draft:
+            draft.replace(target)
+
+    def create(self, path: str, data: bytes) -> bool:
+        with self._writing(path) as target, _draft(target, data) as draft, _lock(target):
+            if target.exists():
+                return False
+            draft.replace(target)
+            return True
+
+    def update(self, path: str, change: Callable[[bytes | None], bytes]) -> None:
+        with self._writing(path) as target, _lock(target):
+            self.write(path, change(target.read_bytes() if target.exists() else None))
+
+    def delete(self, path: str) -> None:
+        if self.exists(path):
+            with self._writing(path) as target:
+                target.unlink(missing_ok=True)
+
+    def files(self, folder: str = "") -> list[str]:
+        top = self._root / folder
+        return sorted(
+            Path(parent, name).relative_to(top).as_posix()
+            for parent, _, names in os.walk(top)
+            for name in names
+            if not name.startswith(".")
+        )
+
+    def folders(self, folder: str = "") -> list[str]:
+        return sorted(path.name for path in (self._root / folder).glob("[!.]*/"))
+
+    def under(self, folder: str) -> Store:
+        return DiskStore(self._root / folder)
+
+    @contextmanager
+    def _writing(self, path: str) -> Iterator[Path]:
+        target = self._root / path
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield target
+        except OSError as error:
+            raise CryptotuneError(
+                f"Cannot write {target}: {error.strerror}. Nothing stored is lost. Make room or "
+                "allow writing there, or give another --store, and repeat the command."
+            ) from error
+
+
+def _lock(target: Path) -> FileLock:
+    return FileLock(target.with_name(".lock"))
+
+
+@contextmanager
+def _draft(target: Path, data: bytes) -> Iterator[Path]:
+    """A file beside `target` that holds `data` safely on the disk."""
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
