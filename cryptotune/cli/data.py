@@ -1,8 +1,130 @@
 """`cryptotune data`."""
 
+import functools
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from cryptotune.cli.options import json_option, store_option
+
+if TYPE_CHECKING:
+    from cryptotune.data.stored import Summary
+
+
+def _roles(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict:
+    pairs = [text.partition("=") for text in given]
+    if not all(role and name for role, _, name in pairs):
+        raise click.BadParameter("write it like close=Last or time=1.")
+    return {role.strip().lower(): name for role, _, name in pairs}
+
+
+_READ_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
+    "columns": (
+        "A file's column, by name or number, for time, open, high, low, close, volume or symbol.",
+        {"metavar": "ROLE=NAME", "multiple": True, "callback": _roles},
+    ),
+    "timezone": ("The zone of times that carry none.  [default: UTC]", {"metavar": "ZONE"}),
+    "date_order": ("How to read 03/04/2024.", {"type": click.Choice(["dmy", "mdy", "ymd"])}),
+    "decimal": ("The decimal mark, for numbers like 1,234.", {"type": click.Choice([".", ","])}),
+    "keep": (
+        "Which of two different rows for one time counts.",
+        {"type": click.Choice(["first", "last"])},
+    ),
+    "symbol": ("Which symbol to take from a file with several.", {"metavar": "NAME"}),
+    "bar_interval": ("A file's interval, if its times do not show it.", {"metavar": "I"}),
+    "encoding": ("A text file's encoding.  [default: utf-8]", {"metavar": "NAME"}),
+}
+
+
+def read_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags for reading a file. The command gets those given as `read`, a dict of
+    `ReadOptions` fields."""
+
+    @functools.wraps(command)
+    def gathered(*arguments: Any, **options: Any) -> Any:
+        read = {name: value for name in _READ_FLAGS if (value := options.pop(name))}
+        return command(*arguments, read=read, **options)
+
+    for name, (text, settings) in reversed(_READ_FLAGS.items()):
+        flag = "--" + name.replace("_", "-").removesuffix("s")
+        click.option(flag, name, help=text, **settings)(gathered)
+    return gathered
 
 
 @click.group()
 def data() -> None:
-    """Import, fetch and list prices."""
+    """Import, fetch and list prices.
+
+    \b
+    Example:
+      cryptotune data import prices.csv --coin xrp
+    """
+
+
+@data.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--coin", metavar="NAME", required=True, help="The name to store the bars under.")
+@click.option("--replace", is_flag=True, help="Overwrite stored bars that the files contradict.")
+@read_options
+@store_option
+def import_(files: tuple[Path], coin: str, replace: bool, read: dict, store: str | None) -> None:
+    """Add the bars in CSV, JSON, parquet or feather files to the store.
+
+    Files may be .gz or .zip. Their layout and interval are recognised; the flags are for what a
+    file leaves open.
+
+    \b
+    Examples:
+      cryptotune data import XRP-USD.csv --coin xrp
+      cryptotune data import BTCUSDT-1m-2025-05-*.zip --coin btc
+      cryptotune data import kurse.csv --coin eth --column close=Wert --timezone Europe/Berlin
+    """
+    from cryptotune.api.data import import_bars
+    from cryptotune.data.reading import ReadOptions
+
+    options = ReadOptions(**read)
+    saved = import_bars(
+        files, coin, store=store, options=options, replace=replace, notify=click.echo
+    )
+    click.echo(saved)
+
+
+@data.command()
+@click.option("--coin", metavar="NAME", help="Only this coin.")
+@json_option
+@store_option
+def show(coin: str | None, as_json: bool, store: str | None) -> None:
+    """List the stored bars.
+
+    \b
+    Example:
+      cryptotune data show --coin xrp --json
+    """
+    from cryptotune.api.data import stored_bars
+
+    summaries = stored_bars(coin, store=store)
+    if as_json:
+        click.echo(json.dumps([asdict(summary) for summary in summaries], indent=2))
+    elif summaries:
+        click.echo(_table(summaries))
+    else:
+        _say("The store holds no bars. Add some with `cryptotune data import` or `data fetch`.")
+
+
+def _say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def _table(summaries: "list[Summary]") -> str:
+    columns = [["coin"], ["interval"], ["bars"], ["first"], ["last"], ["last close"], ["gaps"]]
+    columns.append(["market"])
+    for one in summaries:
+        cells = one.coin, one.interval, f"{one.rows:,}", one.first, one.last, one.last_close
+        for column, cell in zip(columns, (*cells, one.gaps, one.market or "-"), strict=True):
+            column.append(str(cell))
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -1,7 +1,9 @@
 """Clean bars: the one form that prices have inside cryptotune."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -48,3 +50,35 @@ def missing_before(timestamps: pd.Series, interval: str) -> np.ndarray:
 def iso(time: pd.Timestamp) -> str:
     """A time as every output writes it: `2021-03-31T00:00:00Z`."""
     return f"{time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def micros(timestamps: pd.Series) -> np.ndarray:
+    """The times of `Bars.frame` as int64 microseconds since 1970, without a copy."""
+    return timestamps.to_numpy(dtype="datetime64[us]").view(np.int64)
+
+
+def to_micros(moment: datetime) -> int:
+    return int(pd.Timestamp(moment).as_unit("us").asm8.view(np.int64))
+
+
+def from_micros(time: int) -> pd.Timestamp:
+    return pd.Timestamp(int(time), unit="us", tz="UTC")
+
+
+def step(interval: str) -> int:
+    """The length of a bar in microseconds."""
+    return duration(interval) // pd.Timedelta(microseconds=1)
+
+
+def bar_frame(times: np.ndarray, values: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """A frame laid out as `Bars.frame`, from int64 microseconds and the columns there are."""
+    columns = {
+        name: values[name] if name in values else np.full(len(times), np.nan) for name in COLUMNS
+    }
+    stamps = pd.Series(times, dtype="datetime64[us, UTC]", copy=False)
+    return pd.DataFrame({"timestamp": stamps, **columns}, copy=False)
+
+
+def counted(count: int, thing: str) -> str:
+    """`1 bar`, `2,000 bars`."""
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
