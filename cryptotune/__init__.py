@@ -1,0 +1,37 @@
+"""Finds the best recurrent network for forecasting a price, and says whether it beats no change."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from cryptotune.errors import CryptotuneError, InputError
+
+if TYPE_CHECKING:
+    from cryptotune.api.data import fetch_bars, import_bars, stored_bars
+    from cryptotune.api.run import Run, open_run
+    from cryptotune.api.searching import search
+
+# Loaded on first use, so that `cryptotune --help` loads nothing heavy.
+_MODULES = {
+    "Run": "run",
+    "fetch_bars": "data",
+    "import_bars": "data",
+    "open_run": "run",
+    "search": "searching",
+    "stored_bars": "data",
+}
+__all__ = [
+    "CryptotuneError",
+    "InputError",
+    "Run",
+    "fetch_bars",
+    "import_bars",
+    "open_run",
+    "search",
+    "stored_bars",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cryptotune' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"cryptotune.api.{_MODULES[name]}"), name)

@@ -6,8 +6,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Activation = Literal["sigmoid", "softmax", "relu", "tanh", "linear"]
 MergeMode = Literal["concat", "sum", "mul", "ave"]
-Units = Annotated[int, Field(ge=1, le=2048, strict=True)]
-KernelSize = Annotated[int, Field(ge=1, le=64, strict=True)]
+Units = Annotated[int, Field(ge=1, le=2048)]
+KernelSize = Annotated[int, Field(ge=1, le=64)]
 DropoutRate = Annotated[float, Field(ge=0, lt=1)]
 MAX_LAYERS = 16
 
@@ -47,6 +47,14 @@ class Dense(_Layer):
 
 
 Layer = Annotated[Conv1D | Recurrent | Dropout | Dense, Field(discriminator="type")]
+LAYER_KINDS: dict[str, type[BaseModel]] = {
+    "conv1d": Conv1D,
+    "gru": Recurrent,
+    "lstm": Recurrent,
+    "simple_rnn": Recurrent,
+    "dropout": Dropout,
+    "dense": Dense,
+}
 
 
 def last_recurrent(layers: tuple[Layer, ...]) -> int:
@@ -99,3 +107,13 @@ def multiply_adds(layers: tuple[Layer, ...], features: int, lookback: int) -> in
         if i == last_recurrent(layers):
             steps = 1
     return total
+
+
+def activation_values(layers: tuple[Layer, ...], lookback: int) -> int:
+    """About how many values the layers compute for one window."""
+    return lookback * sum(
+        GATES[layer.type] * layer.units * (1 + layer.bidirectional)
+        if isinstance(layer, Recurrent)
+        else output_width(layer, 0)
+        for layer in layers
+    )

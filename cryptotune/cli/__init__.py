@@ -8,6 +8,7 @@ import sys
 import click
 
 from cryptotune.cli.data import data
+from cryptotune.cli.search import search
 from cryptotune.errors import CryptotuneError
 
 
@@ -23,7 +24,7 @@ def cryptotune() -> None:
     """
 
 
-for _command in (data,):
+for _command in (search, data):
     cryptotune.add_command(_command)
 
 

@@ -13,6 +13,8 @@ from cryptotune.architectures import GATES, Conv1D, Dense, Layer, Recurrent, out
 class Weight:
     role: Literal["kernel", "recurrent", "bias", "lstm_bias"]
     shape: tuple[int, ...]
+    gates: int = 1
+    """How many gates' blocks lie side by side along the last axis."""
 
     def initial(self, rng: np.random.Generator) -> np.ndarray:
         """Glorot uniform for kernels, orthogonal for recurrent ones, 1 for a forget gate."""
@@ -45,12 +47,14 @@ def weights_of(layers: tuple[Layer, ...], features: int) -> Iterator[Weight]:
                 yield Weight("kernel", (width, layer.units))
                 yield Weight("bias", (layer.units,))
             case Recurrent():
-                columns = GATES[layer.type] * layer.units
+                gates = GATES[layer.type]
+                columns = gates * layer.units
                 for _ in range(1 + layer.bidirectional):
-                    yield Weight("kernel", (width, columns))
-                    yield Weight("recurrent", (layer.units, columns))
+                    yield Weight("kernel", (width, columns), gates)
+                    yield Weight("recurrent", (layer.units, columns), gates)
                     yield Weight(
                         "lstm_bias" if layer.type == "lstm" else "bias",
                         (2, columns) if layer.type == "gru" else (columns,),
+                        gates,
                     )
         width = output_width(layer, width)

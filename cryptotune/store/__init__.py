@@ -6,7 +6,7 @@ from cryptotune.errors import InputError
 from cryptotune.store.base import Store
 from cryptotune.store.disk import DiskStore
 
-__all__ = ["Store", "StoreLike", "open_store"]
+__all__ = ["DiskStore", "Store", "StoreLike", "open_store"]
 
 StoreLike = Store | str | os.PathLike[str] | None
 DEFAULT = "cryptotune-store"

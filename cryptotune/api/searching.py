@@ -1,0 +1,94 @@
+"""The search: plan, train what is missing, and write the results."""
+
+import math
+import time
+from typing import Any
+
+from cryptotune import baselines
+from cryptotune.api.outputs import write_outputs
+from cryptotune.api.planning import Data, Notify, prepare
+from cryptotune.api.run import Run
+from cryptotune.data.reading import ReadOptions
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.proposers import standings
+from cryptotune.store import StoreLike, open_store
+from cryptotune.study import StudyLike, load_study
+from cryptotune.trials import ENGINE_VERSION, Plan, Record, RunFolder
+from cryptotune.tuning.launch import train_missing
+from cryptotune.tuning.progress import OnProgress
+
+
+def search(
+    study: StudyLike = None,
+    *,
+    data: Data | None = None,
+    read: ReadOptions | None = None,
+    store: StoreLike = None,
+    name: str | None = None,
+    refresh: bool = False,
+    workers: int | None = None,
+    notify: Notify = lambda message: None,
+    on_progress: OnProgress = lambda progress: None,
+    **settings: Any,
+) -> Run:
+    """Run a search, or the rest of it, and return the run.
+
+    `study` is a preset's name, a YAML file or a mapping, and further keywords change its settings.
+    `data`, a DataFrame or a file, is searched as the one coin without being imported.
+    """
+    began = time.time()
+    prepared = prepare(
+        load_study(study, settings),
+        open_store(store),
+        name=name,
+        data=data,
+        read=read or ReadOptions(),
+        refresh=refresh,
+        notify=notify,
+    )
+    folder = prepared.folder
+    plan = folder.begin(prepared.plan, prepared.bars)
+    records = _usable_records(folder, plan)
+    to_do = sum(standing.to_do for standing in standings(plan, records))
+    notify(f"Run {folder.name}: {to_do:,} trials to do.")
+    if to_do:
+        if plan.engine_version != ENGINE_VERSION:
+            raise InputError(
+                f"The run '{folder.name}' was trained by engine version {plan.engine_version}, and "
+                f"this is version {ENGINE_VERSION}, so it cannot be extended. Give another --name."
+            )
+        folder.clear("failures")
+        deadline = began + 60 * (plan.study.max_minutes or math.inf)
+        train_missing(folder, plan, records, workers, deadline, on_progress)
+    return _concluded(Run(folder))
+
+
+def _usable_records(folder: RunFolder, plan: Plan) -> dict[str, Record]:
+    """The stored records, with no change's added, and less any winner whose model is lost."""
+    records = folder.records()
+    for standing in standings(plan, records):
+        if standing.contest.model == "naive":
+            for trial in standing.missing:
+                records[trial.key] = baselines.fit(trial, folder.samples(trial.dataset))
+                folder.add(records[trial.key])
+        elif (best := standing.best_rerun) and best.model_hash and not folder.model(best):
+            folder.discard(records.pop(best.trial.key))
+    return records
+
+
+def _concluded(run: Run) -> Run:
+    """Bring the run's files up to date, and fail if it has no result or lost trials to crashes."""
+    run.outcome = run.outcome or write_outputs(run.results, run.records)
+    if run.outcome.finished:
+        run.folder.clear("checkpoints")
+    elif failures := list(run.results.failures.values()):
+        raise CryptotuneError(
+            f"{len(failures)} of the trials crashed, the first with: {failures[0].cause}\n"
+            f"The rest are summarised in {run.url}. Repeat the command to try them again."
+        )
+    if not run.summary["model"].isin(run.study.models).any():
+        raise CryptotuneError(
+            "Every network diverged, so there is nothing to compare with no change. "
+            "Lower space.learning_rate, or add other optimizers and activations."
+        )
+    return run

@@ -1,0 +1,63 @@
+"""`cryptotune search`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cryptotune.cli.data import read_options
+from cryptotune.cli.options import store_option
+
+
+@click.command()
+@click.option("--coin", "coins", multiple=True, help="A coin to search.  [default: all stored]")
+@click.option("--model", "models", multiple=True, help="A model's name, or a YAML layer list.")
+@click.option("--study", metavar="NAME|FILE", help="A preset or a YAML file of settings.")
+@click.option("--mode", type=click.Choice(["grid", "optuna"], case_sensitive=False))
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change one setting.")
+@click.option("--interval", help="The bars' length, such as 1m, 4h or 1d.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Search this file as the one coin, without importing it.",
+)
+@click.option("--refresh", is_flag=True, help="Fetch the newest bars first.")
+@click.option("--name", help="The run's name.  [default: derived from the study and the data]")
+@click.option("--workers", type=click.IntRange(1), help="The most workers to use.")
+@store_option
+@read_options
+def search(
+    study: str | None,
+    changes: tuple[str, ...],
+    coins: tuple[str, ...],
+    models: tuple[str, ...],
+    mode: str | None,
+    interval: str | None,
+    read: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Find each model's best settings, rerun them, and compare with no change.
+
+    Repeating a search resumes it.
+
+    \b
+    Example:
+      cryptotune search --coin xrp --model gru --set 'space.batch_size=[16,32]'
+    """
+    from cryptotune.api import searching
+    from cryptotune.cli.progress import live_progress
+    from cryptotune.cli.summary import print_summary
+    from cryptotune.data.reading import ReadOptions
+    from cryptotune.study import load_study, parse_assignment
+
+    flags = {"coins": coins, "models": models, "mode": mode, "interval": interval}
+    settings = dict(map(parse_assignment, changes)) | {k: v for k, v in flags.items() if v}
+    with live_progress() as display:
+        run = searching.search(
+            load_study(study, settings),
+            read=ReadOptions(**read),
+            notify=display.notify,
+            on_progress=display.update,
+            **options,
+        )
+    print_summary(run)

@@ -1,0 +1,75 @@
+"""From bars to the values that a network reads. Each depends on its own and earlier bars only."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cryptotune.data.bars import Bars, duration, missing_before
+from cryptotune.data.dataset import Dataset
+from cryptotune.errors import InputError
+
+VOLUME_MEDIAN_BARS = 30
+VOLATILITY_DECAY = 0.94
+MAX_FILLED_BARS = 20_000_000
+
+
+def joined(coin: str, bars: Bars, others: Mapping[str, Bars]) -> pd.DataFrame:
+    """`bars`, with each other coin's latest bar that had opened by then as `<coin>.<column>`."""
+    frame = bars.frame
+    for name, other in others.items():
+        theirs = other.frame.add_prefix(f"{name}.")
+        opened = f"{name}.timestamp"
+        frame = pd.merge_asof(frame, theirs, left_on="timestamp", right_on=opened)
+        current = (frame["timestamp"] - frame.pop(opened) < duration(bars.interval)).mean()
+        if current < 0.5:
+            raise InputError(
+                f"The features need {name}, which has bars for only {current:.0%} of {coin}'s. "
+                f"Import or fetch {name} for the same dates, or choose others with start and end."
+            )
+    return frame
+
+
+def column_name(dataset: Dataset, coin: str, column: str) -> str:
+    """Where a joined frame keeps that coin's column."""
+    return column if coin == dataset.coin else f"{coin}.{column}"
+
+
+def filled(frame: pd.DataFrame, interval: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """`frame` with the last bar carried through each gap, and which of its rows are real."""
+    copies = 1 + np.append(missing_before(frame["timestamp"], interval)[1:], 0)
+    if copies.sum() > MAX_FILLED_BARS:
+        raise InputError(
+            f"gaps: fill would make {copies.sum():,} bars, and the limit is {MAX_FILLED_BARS:,}. "
+            "Use gaps: skip or join, or a coarser --interval."
+        )
+    rows = np.repeat(np.arange(len(frame)), copies)
+    age = np.arange(len(rows)) - (np.cumsum(copies) - copies)[rows]
+    frame = frame.iloc[rows].reset_index(drop=True)
+    return frame.assign(timestamp=frame["timestamp"] + age * duration(interval)), age == 0
+
+
+def feature_values(frame: pd.DataFrame, dataset: Dataset) -> np.ndarray:
+    """The unscaled inputs, (bars, features). An absent value repeats the one before, or is NaN."""
+    columns = []
+    for coin, column in dataset.features:
+        values = frame[column_name(dataset, coin, column)]
+        values = values.where(np.isfinite(values) & (values >= 0))
+        if dataset.target == "return":
+            values = _stationary(values, column, frame[column_name(dataset, coin, "close")])
+        columns.append(values.ffill())
+    return np.column_stack(columns)
+
+
+def _stationary(values: pd.Series, column: str, close: pd.Series) -> pd.Series:
+    if column == "volume":
+        logs = np.log1p(values)
+        return logs - logs.rolling(VOLUME_MEDIAN_BARS, min_periods=1).median()
+    return np.log(values.where(values > 0) / (close.shift() if column == "close" else close))
+
+
+def volatility(close: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """The EWMA of the `counted` squared log returns up to each bar, as a standard deviation."""
+    squares = pd.Series(np.diff(np.log(close), prepend=np.nan) ** 2).where(counted)
+    variance = squares.ewm(alpha=1 - VOLATILITY_DECAY, ignore_na=True).mean()
+    return np.sqrt(variance.clip(lower=1e-24).to_numpy())

@@ -1,0 +1,115 @@
+"""Trials side by side on the device: moves their arrays there, and calls their program."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from cryptotune.architectures import Dropout
+from cryptotune.data.samples import Samples
+from cryptotune.engine import activations, optimizers
+from cryptotune.engine.cells import Tensors
+from cryptotune.engine.learner import Arrays, Learner, epoch_order
+from cryptotune.engine.network import Network
+from cryptotune.engine.optimizers import Slot
+from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, forecaster, trainer
+from cryptotune.trials import Trial
+
+MIN_CAPACITY = 2**14
+
+
+def network_of(trial: Trial) -> Network:
+    """Without its dropout rates, which are knobs."""
+    layers = tuple(
+        layer.model_copy(update={"rate": 0.0}) if isinstance(layer, Dropout) else layer
+        for layer in trial.layers
+    )
+    return Network(layers, len(trial.dataset.features), trial.cell.lookback)
+
+
+class Lanes:
+    """`trials` share a program. Spare lanes repeat the first, so every pack has one width."""
+
+    def __init__(self, trials: Sequence[Trial], samples: Samples, width: int) -> None:
+        self._samples = samples
+        self._pad = [*range(len(trials)), *[0] * (width - len(trials))]
+        capacity = max(MIN_CAPACITY, 2 ** math.ceil(math.log2(len(samples.close))))
+        softmax = trials[0].cell.activation == "softmax"
+        self._program = Program(network_of(trials[0]), softmax, width, capacity)
+        self._batch_size = trials[0].cell.batch_size
+        self._inputs = tf.constant(_padded(samples.inputs, capacity))
+        targets = np.zeros(capacity, np.float32)
+        targets[samples.train] = samples.targets(samples.train)
+        self._targets = tf.constant(targets)
+        trials = [trials[i] for i in self._pad]
+        self._knobs = Knobs(
+            tf.constant([activations.COEFFICIENTS[t.cell.activation] for t in trials]),
+            tf.constant([optimizers.RULES[t.cell.optimizer] for t in trials]),
+            tf.constant([t.cell.learning_rate for t in trials]),
+            tf.constant([[getattr(layer, "rate", 0.0) for layer in t.layers] for t in trials]),
+            tf.constant([t.seed for t in trials], tf.uint32),
+        )
+
+    def stacked(self, arrays: Sequence[Arrays]) -> Tensors:
+        """Each trial's arrays as tensors with a lane axis."""
+        lanes = [arrays[i] for i in self._pad]
+        return [tf.constant(np.stack(column)) for column in zip(*lanes, strict=True)]
+
+    @property
+    def _steps_per_epoch(self) -> int:
+        return math.ceil(len(self._samples.train) / self._batch_size)
+
+    @property
+    def max_epochs(self) -> int:
+        """The most that one call of `train` can take."""
+        return self._program.max_steps(self._batch_size) // self._steps_per_epoch
+
+    def compile(self, slots: Tensors, learners: Sequence[Learner]) -> None:
+        """Make calls of no steps, so that no trial's time includes compiling."""
+        self.train(slots, learners, 0)
+        self.forecast(slots[::3], self._samples.validation[:0])
+
+    def train(
+        self, slots: Tensors, learners: Sequence[Learner], epochs: int
+    ) -> tuple[Tensors, np.ndarray]:
+        """The slots after that many more epochs, and each epoch's mean loss (epochs, L)."""
+        origins, size, steps = self._samples.train, self._batch_size, self._steps_per_epoch
+        width = self._program.lanes
+        order = np.full((len(learners), epochs, steps * size), -1, np.int32)
+        for lane, learner in zip(order, learners, strict=True):
+            for i in range(epochs):
+                lane[i, : len(origins)] = epoch_order(learner.trial, origins, learner.epochs + i)
+        batches = order[self._pad].reshape(width, epochs * steps, size).swapaxes(0, 1)
+        triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
+        triples, errors = trainer(self._program, size)(
+            triples,
+            self._knobs,
+            self._inputs,
+            self._targets,
+            tf.constant(_padded(batches, self._program.max_steps(size))),
+            tf.constant(epochs * steps),
+            tf.constant([learners[i].epochs * steps for i in self._pad]),
+        )
+        errors = errors.numpy()[: epochs * steps].reshape(epochs, steps, width)
+        return [x for slot in triples for x in slot], errors.sum(axis=1, dtype=float) / len(origins)
+
+    def forecast(self, blocks: Tensors, origins: np.ndarray) -> np.ndarray:
+        """Each lane's forecasts in price units, (L, origins)."""
+        batches = np.full(self._program.capacity, self._samples.windows[0], np.int32)
+        batches[: len(origins)] = origins
+        outputs = forecaster(self._program)(
+            blocks,
+            self._knobs,
+            self._inputs,
+            tf.constant(batches.reshape(-1, FORECAST_BATCH)),
+            tf.constant(math.ceil(len(origins) / FORECAST_BATCH)),
+        )
+        by_lane = outputs.numpy().swapaxes(0, 1).reshape(self._program.lanes, -1)
+        return self._samples.prices(origins, by_lane[:, : len(origins)])
+
+
+def _padded(array: np.ndarray, rows: int) -> np.ndarray:
+    padded = np.zeros((rows, *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded

@@ -1,0 +1,121 @@
+"""The compiled loops: many updates, or many forecasts, in one call.
+
+Only sizes are fixed when compiling. The optimizer, a pointwise activation, the learning rate,
+dropout, the seed, the bars and the number of steps are arguments, so one compile serves them all.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from cryptotune.engine import activations, dropout, optimizers
+from cryptotune.engine.cells import Tensors
+from cryptotune.engine.network import Drop, Network
+from cryptotune.engine.optimizers import Slot
+
+FORECAST_BATCH = 128
+
+tf.config.experimental.enable_tensor_float_32_execution(False)
+
+
+class Knobs(NamedTuple):
+    """What differs between lanes. The first axis of each is L."""
+
+    activation: tf.Tensor
+    rule: tf.Tensor
+    learning_rate: tf.Tensor
+    dropout: tf.Tensor
+    """A rate for each position in the layer list."""
+    seed: tf.Tensor
+
+
+@dataclass(frozen=True)
+class Program:
+    network: Network
+    softmax: bool
+    lanes: int
+    capacity: int
+    """The rows of the inputs: bars are padded to it, so that coins and folds share a program."""
+
+    def max_steps(self, batch_size: int) -> int:
+        """The most updates in one call: at least an epoch."""
+        return max(self.capacity, 2**17) // batch_size + 1
+
+    def forward(
+        self, blocks: Tensors, knobs: Knobs, inputs: tf.Tensor, origins: tf.Tensor, drop: Drop
+    ) -> tf.Tensor:
+        """The forecasts (L, B) from the windows that end at rows `origins` (L, B)."""
+        back = tf.range(self.network.lookback - 1, -1, -1)
+        windows = tf.gather(inputs, origins[:, None, :] - back[None, :, None])
+        searched = tf.nn.softmax if self.softmax else activations.pointwise(knobs.activation)
+        return self.network.forward(blocks, windows, searched, drop)
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+@functools.lru_cache(maxsize=32)
+def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot], tf.Tensor]]:
+    """A function that makes `steps` updates and returns the slots and each batch's squared error.
+
+    `batches` (max_steps, L, B) holds origins, with −1 filling up a short batch. `done` (L,) counts
+    each lane's earlier updates.
+    """
+
+    def train(
+        slots: list[Slot],
+        knobs: Knobs,
+        inputs: tf.Tensor,
+        targets: tf.Tensor,
+        batches: tf.Tensor,
+        steps: tf.Tensor,
+        done: tf.Tensor,
+    ) -> tuple[list[Slot], tf.Tensor]:
+        def step(i: tf.Tensor, slots: list[Slot], errors: tf.TensorArray) -> tuple[Any, ...]:
+            batch, t = tf.gather(batches, i), done + i + 1
+            counted = tf.cast(batch >= 0, tf.float32)
+            origins = tf.where(batch >= 0, batch, batch[:, :1])
+
+            def drop(layer: int, x: tf.Tensor) -> tf.Tensor:
+                return x * dropout.mask(knobs.seed, t, layer, knobs.dropout[:, layer], x.shape[1:])
+
+            blocks = [slot[0] for slot in slots]
+            with tf.GradientTape() as tape:
+                tape.watch(blocks)
+                predicted = program.forward(blocks, knobs, inputs, origins, drop)
+            error = (predicted - tf.gather(targets, origins)) * counted
+            # The derivative of the mean squared error over the batch's real size.
+            d_predicted = 2 * error / tf.reduce_sum(counted, axis=1, keepdims=True)
+            gradients = tape.gradient(predicted, blocks, d_predicted)
+            apply = optimizers.update(knobs.rule, knobs.learning_rate, tf.cast(t, tf.float32))
+            slots = [apply(*pair) for pair in zip(slots, gradients, strict=True)]
+            return i + 1, slots, errors.write(i, tf.reduce_sum(error * error, axis=1))
+
+        errors = tf.TensorArray(tf.float32, batches.shape[0], element_shape=[program.lanes])
+        _, slots, errors = tf.while_loop(lambda i, *_: i < steps, step, (0, slots, errors))
+        return slots, errors.stack()
+
+    return _compiled(train)
+
+
+@functools.lru_cache(maxsize=32)
+def forecaster(program: Program) -> Callable[..., tf.Tensor]:
+    """A function from the first `steps` rows of `batches` (·, B) to outputs (·, L, B)."""
+
+    def forecast(
+        blocks: Tensors, knobs: Knobs, inputs: tf.Tensor, batches: tf.Tensor, steps: tf.Tensor
+    ) -> tf.Tensor:
+        def step(i: tf.Tensor, outputs: tf.TensorArray) -> tuple[Any, ...]:
+            origins = tf.tile(tf.gather(batches, i)[None], [program.lanes, 1])
+            predicted = program.forward(blocks, knobs, inputs, origins, lambda _, x: x)
+            return i + 1, outputs.write(i, predicted)
+
+        shape = [program.lanes, FORECAST_BATCH]
+        outputs = tf.TensorArray(tf.float32, batches.shape[0], element_shape=shape)
+        return tf.while_loop(lambda i, *_: i < steps, step, (0, outputs))[1].stack()
+
+    return _compiled(forecast)

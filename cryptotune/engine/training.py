@@ -1,0 +1,135 @@
+"""Trains a pack: early stopping, checkpoints, and a record for each trial as it finishes."""
+
+import math
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from cryptotune.data.samples import Samples
+from cryptotune.engine.lanes import Lanes, network_of
+from cryptotune.engine.learner import Arrays, Learner, initial_weights
+from cryptotune.store import Store
+from cryptotune.trials import Record, Trial
+
+CHECKPOINT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Trained:
+    record: Record
+    weights: Arrays
+    """The kept weights in Keras's layout."""
+
+
+def train(
+    trials: Iterable[Trial],
+    samples: Samples,
+    width: int = 1,
+    checkpoints: Store | None = None,
+    deadline: float = math.inf,
+) -> Iterator[Trained]:
+    """Train trials that share a program and a dataset, `width` at a time.
+
+    A trial that takes long saves its state in `checkpoints`, and goes on from what it finds there.
+    At `deadline`, a `time.time()`, the trials in training are saved and the rest are left.
+    """
+    waiting = (_learner(trial, checkpoints) for trial in trials)
+    learners: list[Learner] = []
+    while time.time() < deadline and (
+        learners := learners + list(islice(waiting, width - len(learners)))
+    ):
+        lanes = Lanes([learner.trial for learner in learners], samples, width)
+        _advance(lanes, learners, samples, min(deadline, time.time() + CHECKPOINT_SECONDS))
+        finished = [learner for learner in learners if learner.finished]
+        yield from _results(lanes, learners, samples)
+        learners = [learner for learner in learners if not learner.finished]
+        if checkpoints:
+            for learner in finished:
+                if learner.checkpoint_seconds:
+                    checkpoints.delete(learner.trial.key)
+            for learner in learners:
+                due = learner.seconds - learner.checkpoint_seconds >= CHECKPOINT_SECONDS / width
+                if due or not finished:
+                    learner.checkpoint_seconds = learner.seconds
+                    checkpoints.write(learner.trial.key, learner.saved())
+
+
+def forecast(trial: Trial, weights: Arrays, samples: Samples, origins: np.ndarray) -> np.ndarray:
+    """The prices that a trained network forecasts from `origins`. `weights` are Keras's."""
+    lanes = Lanes([trial], samples, 1)
+    return lanes.forecast(lanes.stacked([network_of(trial).to_blocks(weights)]), origins)[0]
+
+
+def _learner(trial: Trial, checkpoints: Store | None) -> Learner:
+    if checkpoints:
+        try:
+            return Learner.restored(trial, checkpoints.read(trial.key))
+        except (FileNotFoundError, zipfile.BadZipFile, EOFError, ValueError):
+            pass  # Without a sound checkpoint it starts again, to the same result.
+    return Learner.fresh(trial, network_of(trial))
+
+
+def _advance(lanes: Lanes, learners: list[Learner], samples: Samples, until: float) -> None:
+    """Train until a learner finishes or the time comes. The arrays stay on the device meanwhile."""
+    slots = lanes.stacked([learner.slots for learner in learners])
+    stops_early = learners[0].trial.patience is not None
+    lanes.compile(slots, learners)
+    best, epochs = {}, 1
+    while True:
+        began = time.time()
+        slots, losses = lanes.train(slots, learners, epochs)
+        predicted = lanes.forecast(slots[::3], samples.validation) if stops_early else None
+        seconds = time.time() - began
+        for lane, learner in enumerate(learners):
+            learner.seconds += seconds / len(learners)
+            score = None if predicted is None else samples.rmse(samples.validation, predicted[lane])
+            if learner.observe(losses[:, lane], score):
+                best[lane] = slots[::3]
+        if time.time() >= until or any(learner.finished for learner in learners):
+            break
+        if not stops_early:  # Nothing to check between epochs, so take about a second's worth.
+            left = min(learner.trial.epochs - learner.epochs for learner in learners)
+            epochs = min(left, lanes.max_epochs, math.ceil(epochs / max(seconds, 1e-3)))
+    arrays = [slot.numpy() for slot in slots]
+    for lane, learner in enumerate(learners):
+        learner.slots = [array[lane] for array in arrays]
+        if lane in best:
+            learner.best = [block.numpy()[lane] for block in best[lane]]
+
+
+def _results(lanes: Lanes, learners: list[Learner], samples: Samples) -> Iterator[Trained]:
+    finished = [(lane, learner) for lane, learner in enumerate(learners) if learner.finished]
+    if not finished:
+        return
+    blocks = lanes.stacked([learner.best for learner in learners])
+    validation = lanes.forecast(blocks, samples.validation)
+    for lane, learner in finished:
+        trial = learner.trial
+        scores = {"val_rmse": samples.rmse(samples.validation, validation[lane])}
+        sound = not learner.diverged and math.isfinite(scores["val_rmse"])
+        forecasts = {}
+        if sound and trial.stage == "rerun":
+            test = lanes.forecast(blocks, samples.test)[lane]
+            sound = math.isfinite(samples.rmse(samples.test, test))
+            forecasts = {
+                "predicted": test.tolist(),
+                "val_predicted": validation[lane].tolist(),
+                "scaling": samples.scaling,
+            }
+        record = Record(
+            trial=trial,
+            status="ok" if sound else "diverged",
+            seconds=learner.seconds,
+            epochs=learner.epochs,
+            losses=tuple(learner.losses),
+            val_curve=tuple(learner.val_curve),
+            **(scores | forecasts if sound else {}),
+        )
+        network = network_of(trial)
+        yield Trained(
+            record, network.from_blocks(learner.best, initial_weights(network, trial.seed))
+        )

@@ -1,0 +1,8 @@
+"""Trials, their records, and the run folder that holds them."""
+
+from cryptotune.trials.folder import RunFolder
+from cryptotune.trials.plan import Plan
+from cryptotune.trials.record import Failure, Record
+from cryptotune.trials.trial import ENGINE_VERSION, Trial
+
+__all__ = ["ENGINE_VERSION", "Failure", "Plan", "Record", "RunFolder", "Trial"]

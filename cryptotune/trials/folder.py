@@ -1,0 +1,169 @@
+"""The files of one run that cannot be derived: its plan, its bars and its records."""
+
+import hashlib
+import io
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import pandas as pd
+import yaml
+from pydantic import ValidationError
+
+from cryptotune.data.dataset import Dataset, fingerprint
+from cryptotune.data.samples import Samples
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.names import coin_name
+from cryptotune.store import DiskStore, Store
+from cryptotune.trials.plan import FORMAT_VERSION, CoinBars, Plan
+from cryptotune.trials.record import Failure, Record
+
+T = TypeVar("T")
+
+
+class RunFolder:
+    """A damaged record or model counts as missing, so the next search trains that trial again."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.name = store.url.rstrip("/").rpartition("/")[2]
+        self._frames: dict[str, pd.DataFrame] = {}
+        self._samples: dict[Dataset, Samples] = {}
+
+    def exists(self) -> bool:
+        return self.store.exists("run.json")
+
+    def plan(self) -> Plan:
+        return self._parse_plan(self.store.read("run.json"))
+
+    def _parse_plan(self, text: bytes) -> Plan:
+        try:
+            version = json.loads(text)["format_version"]
+            if version <= FORMAT_VERSION:
+                return Plan.model_validate_json(text)
+        except (ValueError, KeyError, TypeError):
+            raise CryptotuneError(
+                f"{self.store.url}/run.json is damaged. Delete it and repeat the search that made "
+                "the run: its finished trials are kept."
+            ) from None
+        raise InputError(
+            f"The run '{self.name}' has format version {version}, and this cryptotune reads up to "
+            f"version {FORMAT_VERSION}. Upgrade cryptotune."
+        )
+
+    def begin(self, plan: Plan, bars: Mapping[str, CoinBars]) -> Plan:
+        """Create or extend the run and freeze its bars. Returns the plan that then holds."""
+        held = plan
+
+        def merge(old: bytes | None) -> bytes:
+            nonlocal held
+            held = plan.extending(self._parse_plan(old), self.name) if old else plan
+            return held.model_dump_json(indent=1).encode()
+
+        self.store.update("run.json", merge)
+        for coin, chosen in bars.items():
+            if self._read_frame(coin, held.data[coin].fingerprint) is None:
+                self.store.write(_bars_path(coin), chosen.frame.to_parquet(index=False))
+        study = yaml.safe_dump(held.study.written(), sort_keys=False, default_flow_style=None)
+        self.store.write("study.yaml", study.encode())
+        return held
+
+    def _read_frame(self, coin: str, expected: str) -> pd.DataFrame | None:
+        try:
+            frame = pd.read_parquet(io.BytesIO(self.store.read(_bars_path(coin))))
+            return frame if fingerprint(frame) == expected else None
+        except (OSError, ValueError, KeyError):
+            return None
+
+    def frame(self, dataset: Dataset) -> pd.DataFrame:
+        """The frozen bars of the dataset's coin, read once."""
+        if dataset.coin not in self._frames:
+            frame = self._read_frame(dataset.coin, dataset.fingerprint)
+            if frame is None:
+                raise CryptotuneError(
+                    f"{self.store.url}/{_bars_path(dataset.coin)} is missing or damaged. "
+                    "Repeat the search that made the run: it restores the file."
+                )
+            self._frames[dataset.coin] = frame
+        return self._frames[dataset.coin]
+
+    def samples(self, dataset: Dataset) -> Samples:
+        if dataset not in self._samples:
+            self._samples[dataset] = Samples(self.frame(dataset), dataset)
+        return self._samples[dataset]
+
+    def record(self, key: str) -> Record | None:
+        try:
+            record = Record.model_validate_json(self.store.read(f"trials/{key}.json"))
+        except (FileNotFoundError, ValidationError):
+            return None
+        return record if record.trial.key == key else None
+
+    def records(self) -> dict[str, Record]:
+        """Every sound record, by its trial's key."""
+        found = self._read_all("trials", self.record)
+        return {record.trial.key: record for record in found}
+
+    def add(self, record: Record, model: bytes | None = None) -> None:
+        """Store a record with its Keras file. The first sound record of a trial stays."""
+        key = record.trial.key
+        if model:
+            record = record.model_copy(update={"model_hash": file_hash(model)})
+            self.store.write(_model_path(record), model)
+        text = record.model_dump_json(exclude_defaults=True).encode()
+        if not self.store.create(f"trials/{key}.json", text):
+            first = self.record(key)
+            if first is None:
+                self.store.write(f"trials/{key}.json", text)
+            elif model and first.model_hash != record.model_hash:
+                self.store.delete(_model_path(record))
+
+    def model(self, record: Record) -> bytes | None:
+        """A rerun's Keras file; None if it is missing or damaged."""
+        try:
+            data = self.store.read(_model_path(record))
+        except FileNotFoundError:
+            return None
+        return data if file_hash(data) == record.model_hash else None
+
+    def discard(self, record: Record) -> None:
+        """Forget a rerun whose Keras file is lost, so that it is trained again."""
+        self.store.delete(f"trials/{record.trial.key}.json")
+        self.store.delete(_model_path(record))
+
+    def add_failure(self, failure: Failure) -> None:
+        self.store.write(f"failures/{failure.trial.key}.json", failure.model_dump_json().encode())
+
+    def failures(self) -> dict[str, Failure]:
+        """The trials that crashed in the latest search, by key."""
+
+        def read(key: str) -> Failure | None:
+            try:
+                return Failure.model_validate_json(self.store.read(f"failures/{key}.json"))
+            except (FileNotFoundError, ValidationError):
+                return None
+
+        return {failure.trial.key: failure for failure in self._read_all("failures", read)}
+
+    def clear(self, folder: str) -> None:
+        for name in self.store.files(folder):
+            self.store.delete(f"{folder}/{name}")
+
+    def _read_all(self, folder: str, read: Callable[[str], T | None]) -> list[T]:
+        names = self.store.files(folder)
+        keys = [name.removesuffix(".json") for name in names if name.endswith(".json")]
+        with ThreadPoolExecutor(1 if isinstance(self.store, DiskStore) else 16) as pool:
+            return [item for item in pool.map(read, keys) if item is not None]
+
+
+def _bars_path(coin: str) -> str:
+    return f"data/{coin_name(coin)}.parquet"
+
+
+def _model_path(record: Record) -> str:
+    return f"trials/{record.trial.key}.{record.model_hash}.keras"
+
+
+def file_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,142 @@
+"""A Plan: a study bound to its data. It is stored as `run.json`, and every trial follows from it."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+import pandas as pd
+import psutil
+from pydantic import BaseModel, ConfigDict, Field
+
+from cryptotune.data.bars import SIMULATED, iso
+from cryptotune.data.dataset import Dataset
+from cryptotune.errors import InputError
+from cryptotune.study import Study
+from cryptotune.trials.datasets import datasets_of
+from cryptotune.trials.trial import ENGINE_VERSION, digest
+
+FORMAT_VERSION = 1
+EXTENSIBLE = {
+    *("coins", "models", "architectures", "baselines", "space", "spaces"),
+    *("seeds", "trials", "prune", "max_minutes", "source", "interval"),
+}
+"""The settings that may change under one run name. A coin's interval is checked with its bars."""
+
+
+@dataclass(frozen=True)
+class CoinBars:
+    """The bars chosen for one coin, with other coins' columns joined."""
+
+    frame: pd.DataFrame
+    interval: str
+    market: str | None = None
+    left_out: int = 0
+
+
+class CoinPlan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    fingerprint: str
+    interval: str
+    market: str | None
+    rows: int
+    left_out: int
+    first: datetime
+    last: datetime
+    datasets: tuple[Dataset, ...]
+    """One for each fold."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.market == SIMULATED
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} {self.interval} bars from {iso(self.first)} to {iso(self.last)}"
+
+
+def _packages() -> dict[str, str]:
+    names = ("cryptotune", "tensorflow", "keras", "ray", "optuna", "numpy", "pandas", "statsmodels")
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+
+
+def _hardware() -> dict[str, Any]:
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": psutil.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
+    }
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    engine_version: int = ENGINE_VERSION
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    packages: dict[str, str] = Field(default_factory=_packages)
+    hardware: dict[str, Any] = Field(default_factory=_hardware)
+    """Of the machine that created the run. Each record names its own worker and device."""
+    warmup: int
+    data: dict[str, CoinPlan]
+    """Every coin that the run has had, also those that its study has since dropped."""
+    study: Study
+
+    @classmethod
+    def of(cls, study: Study, bars: Mapping[str, CoinBars], warmup: int | None = None) -> "Plan":
+        """The plan of a new run. `warmup` is that of the run which it is to extend."""
+        study = study.model_copy(update={"coins": tuple(bars)})
+        warmup = max(warmup or 0, study.longest_lookback)
+        data = {}
+        for coin, chosen in bars.items():
+            datasets = datasets_of(study, coin, chosen.frame, chosen.interval, warmup)
+            data[coin] = CoinPlan(
+                fingerprint=datasets[0].fingerprint,
+                interval=chosen.interval,
+                market=chosen.market,
+                rows=len(chosen.frame),
+                left_out=chosen.left_out,
+                first=chosen.frame["timestamp"].iloc[0].to_pydatetime(),
+                last=chosen.frame["timestamp"].iloc[-1].to_pydatetime(),
+                datasets=datasets,
+            )
+        return cls(warmup=warmup, data=data, study=study)
+
+    @property
+    def coins(self) -> dict[str, CoinPlan]:
+        """The study's coins."""
+        return {coin: self.data[coin] for coin in self.study.coins or ()}
+
+    @property
+    def default_name(self) -> str:
+        """The same study on the same bars always has this name, so repeating it resumes."""
+        study = self.study.model_dump(
+            mode="json", exclude={"max_minutes", "source", "interval"}, exclude_defaults=True
+        )
+        identity = digest([study, [c.fingerprint for c in self.coins.values()], ENGINE_VERSION])
+        coins = "-".join(self.coins)
+        return f"{coins if len(coins) <= 30 else f'{len(self.coins)}-coins'}-{identity[:8]}"
+
+    def extending(self, old: "Plan", name: str) -> "Plan":
+        """This plan in the place of `old`, if the finished trials keep their meaning."""
+        was, now = old.study.written(), self.study.written()
+        changes = [
+            f"{key} was {was[key]} and is now {now[key]}"
+            for key in now
+            if key not in EXTENSIBLE and was[key] != now[key]
+        ]
+        if self.warmup != old.warmup:
+            changes.append(f"its longest look-back is fixed at {old.warmup}, not {self.warmup}")
+        for coin in self.data.keys() & old.data.keys():
+            before, after = old.data[coin], self.data[coin]
+            if before.fingerprint != after.fingerprint:
+                other = "the prices in them differ" if str(before) == str(after) else f"not {after}"
+                changes.append(f"its data for {coin} is {before}, {other}")
+        if changes:
+            raise InputError(
+                f"The run '{name}' cannot be extended: {'; '.join(changes)}. "
+                "Give another --name, or none."
+            )
+        return old.model_copy(update={"study": self.study, "data": self.data | old.data})

@@ -1,0 +1,190 @@
+"""Turns `propose` into a stream of packs, as records come in. It knows nothing of Ray."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from cryptotune.proposers import Contest, standing_of
+from cryptotune.proposers.contest import Records, contests_of
+from cryptotune.proposers.standing import by_contest
+from cryptotune.trials import Failure, Plan, Record, RunFolder, Trial
+from cryptotune.tuning import cost
+from cryptotune.tuning.packs import LONGEST_SECONDS, Pack, Packer
+from cryptotune.tuning.progress import Progress
+
+ATTEMPTS = 2
+ATTEMPTS_ON_LOST_WORKERS = 5
+"""More, since a spot instance may be taken away through no fault of the trial."""
+CLOSING_SECONDS = 8.0
+"""Kept back from a time limit for stopping Ray and writing the summary."""
+
+
+@dataclass
+class _Course:
+    """A contest under way. It proposes again only when all its open trials are in."""
+
+    contest: Contest
+    records: dict[str, Record]
+    open: dict[str, Trial] = field(default_factory=dict)
+    done: int = 0
+    later: int = 0
+    """How many trials will follow the open ones."""
+    later_seconds: float = 0.0
+    leader: Record | None = None
+    packs: int = 0
+    hurried: bool = False
+
+
+class Schedule:
+    """`wanted` picks the contests to run. `deadline` is the `time.time()` to be finished by."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        plan: Plan,
+        records: Records,
+        workers: int,
+        width: Callable[[Trial], int] = lambda trial: 1,
+        deadline: float = math.inf,
+        wanted: Callable[[Contest], bool] = lambda contest: True,
+    ) -> None:
+        self._folder, self._workers, self._deadline = folder, workers, deadline
+        self._packer = Packer(workers, self._seconds, width)
+        self._attempts: Counter[str] = Counter()
+        self._failed: set[str] = set()
+        self._open_seconds = self._spent_seconds = 0.0
+        self._began: float | None = None
+        groups = by_contest(records)
+        self._courses = {c.id: _Course(c, groups[c.id]) for c in contests_of(plan) if wanted(c)}
+        for course in self._courses.values():
+            self._propose(course)
+
+    @property
+    def finished(self) -> bool:
+        return not any(course.open for course in self._courses.values())
+
+    @property
+    def foreseen(self) -> int:
+        """How many trials are not yet proposed."""
+        return sum(course.later for course in self._courses.values())
+
+    def next_pack(self, worker: str | None = None) -> Pack | None:
+        """None while every trial that can start is with a worker."""
+        if self._deadline == math.inf:
+            return self._packer.take(worker) if self._packer else None
+        return self._next_pack_in_time(worker)
+
+    def started(self) -> None:
+        """Note that a worker is up, from when the pace is measured."""
+        self._began = self._began or time.time()
+
+    def recorded(self, trials: Iterable[Trial]) -> None:
+        """Take in the records of these trials, where the store has them."""
+        for trial in trials:
+            course = self._courses[trial.contest]
+            if trial.key in course.open and (record := self._folder.record(trial.key)):
+                course.records[trial.key] = record
+                course.done += 1
+                self._spent_seconds += self._seconds(trial)
+                if record.val_rmse and trial.stage == "search":
+                    rivals = filter(None, [course.leader, record])
+                    course.leader = min(rivals, key=lambda rival: rival.val_rmse or 0)
+                self._close(course, trial)
+
+    def ended(self, pack: Pack, worker: str | None, error: str | None = None) -> None:
+        """A pack has come back, or its worker is lost (None). What it left is tried again."""
+        self.recorded(pack.trials)
+        if worker:
+            self._packer.compiled(pack, worker)
+        course = self._courses[pack.trials[0].contest]
+        left = [trial for trial in pack.trials if trial.key in course.open]
+        for trial in left:
+            suspect = error is not None and trial in left[: pack.width]
+            self._attempts[trial.key] += suspect
+            limit = ATTEMPTS if worker else ATTEMPTS_ON_LOST_WORKERS
+            if error and suspect and self._attempts[trial.key] >= limit:
+                self._failed.add(trial.key)
+                self._folder.add_failure(Failure(trial=trial, cause=error))
+                self._close(course, trial)
+            else:
+                self._packer.add(trial, alone=suspect)
+
+    def progress(self) -> Progress:
+        courses = self._courses.values()
+        done = sum(course.done for course in courses)
+        progress = Progress(done, done + sum(len(c.open) + c.later for c in courses))
+        if self._began and self._spent_seconds:
+            pace = (time.time() - self._began) / self._spent_seconds
+            left = pace * (self._open_seconds + sum(course.later_seconds for course in courses))
+            left = max(0, min(left, self._deadline - time.time()))
+            progress = replace(progress, seconds_left=left)
+        if leaders := [course.leader for course in courses if course.leader]:
+            best = min(leaders, key=self._vs_naive)
+            progress = replace(progress, best=best.trial, best_vs_naive=self._vs_naive(best))
+        return progress
+
+    def _vs_naive(self, record: Record) -> float:
+        samples = self._folder.samples(record.trial.dataset)
+        return (record.val_rmse or 0) / samples.naive_val_rmse
+
+    def _seconds(self, trial: Trial) -> float:
+        return cost.trial_seconds(trial, len(self._folder.samples(trial.dataset).train))
+
+    def _close(self, course: _Course, trial: Trial) -> None:
+        del course.open[trial.key]
+        self._open_seconds -= self._seconds(trial)
+        if not course.open:
+            self._propose(course)
+
+    def _propose(self, course: _Course) -> None:
+        """Open the missing search trials; or the reruns, once the search can go no further."""
+        standing = standing_of(course.contest, course.records)
+        searching = [t for t in standing.missing_search if t.key not in self._failed]
+        if course.hurried and standing.winner:
+            searching = []
+        trials = searching or [t for t in standing.missing_reruns if t.key not in self._failed]
+        course.open = {trial.key: trial for trial in trials}
+        course.done, course.leader = standing.done, standing.winner
+        course.later = standing.to_do - len(standing.missing_search) if searching else 0
+        seconds = sum(map(self._seconds, trials))
+        course.later_seconds = course.later * seconds / max(len(trials), 1)
+        self._open_seconds += seconds
+        for trial in trials:
+            self._packer.add(trial)
+
+    def _next_pack_in_time(self, worker: str | None) -> Pack | None:
+        """Contests take turns, and each stops searching when the reruns need the time left."""
+        stop = self._deadline - CLOSING_SECONDS - self._rerun_seconds()
+        if time.time() >= stop:
+            self._hurry()
+        if not self._packer:
+            return None
+        longest = min(LONGEST_SECONDS, max(0, stop - time.time()) / (4 * len(self._courses)))
+        pack = self._packer.take(worker, lambda trial: -self._courses[trial.contest].packs, longest)
+        course = self._courses[pack.trials[0].contest]
+        course.packs += 1
+        # A contest needs one sound trial to have anything to rerun.
+        searching = pack.trials[0].stage == "search" and course.leader
+        return replace(pack, deadline=stop) if searching else pack
+
+    def _hurry(self) -> None:
+        def cut(trial: Trial) -> bool:
+            return trial.stage == "search" and self._courses[trial.contest].leader is not None
+
+        for trial in self._packer.drop(cut):
+            course = self._courses[trial.contest]
+            course.hurried = True
+            self._close(course, trial)
+
+    def _rerun_seconds(self) -> float:
+        """How long rerunning every unfinished contest's leader would take."""
+        total = 0.0
+        for course in self._courses.values():
+            if course.open and (leader := course.leader):
+                study = course.contest.study
+                epochs = max(leader.epochs, cost.likely_epochs(study.epochs, study.patience))
+                total += study.seeds * epochs * leader.seconds / leader.epochs
+                total += cost.COMPILE_SECONDS * min(self._workers, study.seeds)
+        return total / self._workers

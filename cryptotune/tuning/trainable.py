@@ -1,0 +1,64 @@
+"""A worker as Tune sees it: an actor that is given one pack after another."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ray import tune
+
+from cryptotune.errors import CryptotuneError
+from cryptotune.tuning.packs import Pack
+from cryptotune.tuning.worker import Worker
+
+REPORT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Order:
+    """A Tune trial's whole configuration. Without a pack, the worker only stays alive a while."""
+
+    run_url: str
+    pack: Pack | None = field(repr=False)
+    wait_seconds: float = 0.0
+
+    def __deepcopy__(self, memo: object) -> "Order":
+        return self  # Tune copies each configuration several times.
+
+
+@dataclass
+class Report:
+    worker: str
+    keys: list[str] = field(default_factory=list)
+    """The trials recorded since the last report."""
+    error: str | None = None
+    fatal: bool = False
+    """The error would stop every other trial too, as a full disk does."""
+
+
+class PackTrainable(tune.Trainable):
+    def setup(self, config: dict[str, Any]) -> None:
+        self._worker = Worker(config["order"].run_url)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._keys = self._follow(new_config["order"])
+        return True
+
+    def _follow(self, order: Order) -> Iterator[str]:
+        time.sleep(order.wait_seconds)
+        if order.pack:
+            yield from self._worker.run(order.pack)
+
+    def step(self) -> dict[str, Any]:
+        report, until = Report(self._worker.name), time.monotonic() + REPORT_SECONDS
+        try:
+            for key in self._keys:
+                report.keys.append(key)
+                if time.monotonic() > until:
+                    return {"report": report}
+        except CryptotuneError as error:
+            report.error, report.fatal = str(error), True
+        except Exception as error:
+            report.error = f"{type(error).__name__}: {error}"
+        return {"report": report, "done": True}
