@@ -1,20 +1,23 @@
 """Importing, fetching and listing bars."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from datetime import date, datetime
 
-import pandas as pd
-
-from cryptotune.data.reading import ReadOptions, read_bars
+from cryptotune.data.bars import duration, interval_name, to_micros
+from cryptotune.data.download import Progress, Request
+from cryptotune.data.fetching import fetch
+from cryptotune.data.reading import Prices, ReadOptions, read_bars
 from cryptotune.data.saving import Saved, save
 from cryptotune.data.selection import intervals_of
+from cryptotune.data.span import Span, nearest_interval
 from cryptotune.data.stored import Summary, real_coin_name, stored_intervals, stored_summary
+from cryptotune.errors import InputError
 from cryptotune.names import coin_name
 from cryptotune.store import StoreLike, open_store
 
 
 def import_bars(
-    source: Path | str | pd.DataFrame | Sequence[Path],
+    source: Prices,
     coin: str,
     *,
     store: StoreLike = None,
@@ -30,6 +33,30 @@ def import_bars(
     return save(target, name, read_bars(source, options, notify), replace=replace)
 
 
+def fetch_bars(
+    coin: str,
+    *,
+    store: StoreLike = None,
+    source: str | None = None,
+    interval: str | None = None,
+    start: date | str | None = None,
+    end: date | str | None = None,
+    replace: bool = False,
+    notify: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda label, share: None,
+) -> Saved:
+    """Download the bars from `start` until before `end` that the store lacks.
+
+    `source` and `interval` default to the stored ones, else to Bitstamp and 1m. Without `start`
+    it goes on from the last stored bar, else takes the last 10,080. Times without a zone are UTC.
+    """
+    name, target = real_coin_name(coin), open_store(store)
+    interval = interval or nearest_interval(name, stored_intervals(target).get(name, []), Span())
+    length = interval_name(duration(interval or "1m"))
+    request = Request(name, length, source, _moment(start), _moment(end), replace=replace)
+    return fetch(target, request, notify, progress)
+
+
 def stored_bars(coin: str | None = None, *, store: StoreLike = None) -> list[Summary]:
     """What the store holds for `coin`, or for every coin: an entry for each interval."""
     target = open_store(store)
@@ -38,3 +65,12 @@ def stored_bars(coin: str | None = None, *, store: StoreLike = None) -> list[Sum
     else:
         listed = {coin_name(coin): intervals_of(target, coin_name(coin))}
     return [stored_summary(target, name, one) for name in listed for one in listed[name]]
+
+
+def _moment(given: date | str | None) -> int | None:
+    try:
+        return None if given is None else to_micros(datetime.fromisoformat(str(given)))
+    except ValueError:
+        raise InputError(
+            f"'{given}' is no date. Write it like 2021-03-31 or 2021-03-31T12:00."
+        ) from None

@@ -2,7 +2,8 @@
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -91,6 +92,70 @@ def import_(files: tuple[Path], coin: str, replace: bool, read: dict, store: str
         files, coin, store=store, options=options, replace=replace, notify=click.echo
     )
     click.echo(saved)
+
+
+@data.command()
+@click.option("--coin", "coins", metavar="NAME", required=True, multiple=True, help="May repeat.")
+@click.option(
+    "--source",
+    metavar="NAME[:SYMBOL]",
+    help="yahoo, or an exchange that ccxt knows.  [default: the stored one, or bitstamp]",
+)
+@click.option("--interval", metavar="I", help="1m, 1h, 1d…  [default: the stored one, or 1m]")
+@click.option(
+    "--start", metavar="DATE", help="In UTC.  [default: the last stored bar, or 10,080 bars back]"
+)
+@click.option("--end", metavar="DATE", help="Fetch the bars before this time.  [default: now]")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Overwrite stored bars that differ, and discard those of another market.",
+)
+@store_option
+def fetch(coins: tuple[str, ...], **options: Any) -> None:
+    """Download bars from an exchange or from Yahoo.
+
+    Only what the store lacks is fetched, and an interrupted fetch keeps what it got.
+
+    \b
+    Examples:
+      cryptotune data fetch --coin btc --coin xrp
+      cryptotune data fetch --coin eth --source yahoo --interval 1d --start 2017-01-01
+      cryptotune data fetch --coin xrp-eur --source kraken:XRP/EUR --interval 1h
+    """
+    from cryptotune.api.data import fetch_bars
+
+    for coin in coins:
+        with fetch_progress() as progress:
+            saved = fetch_bars(coin, **options, notify=_say, progress=progress)
+        click.echo(saved)
+
+
+@contextmanager
+def fetch_progress() -> Iterator[Callable[[str, float], None]]:
+    """Shows a download on stderr: as a bar on a terminal, otherwise a line for each tenth."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    text = TextColumn("Fetching {task.description} {task.percentage:3.0f}%", markup=False)
+    bar = Progress(text, BarColumn(), TimeRemainingColumn(), console=console, transient=True)
+    task = bar.add_task("", total=1)
+    said = set()
+
+    def report(label: str, share: float) -> None:
+        if console.is_terminal:
+            bar.update(task, description=label, completed=share)
+            (bar.start if share < 1 else bar.stop)()
+        elif (label, int(share * 10)) not in said:
+            said.add((label, int(share * 10)))
+            _say(f"Fetching {label}: {share:.0%}")
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 @data.command()

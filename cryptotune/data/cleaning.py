@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cryptotune.data.bars import bar_frame, counted, from_micros, iso
+from cryptotune.data.bars import COLUMNS, bar_frame, from_micros, iso
 from cryptotune.errors import InputError
 
 NO_TIME = np.iinfo(np.int64).min
@@ -58,27 +58,31 @@ def _one_row_a_time(
     times = rows.times[order]
     pairs = np.flatnonzero(times[1:] == times[:-1])
     earlier, later = order[pairs], order[pairs + 1]
-    differ = np.zeros(len(pairs), dtype=bool)
-    for column in rows.values.values():
-        differ |= ~np.isclose(column[earlier], column[later], rtol=0, atol=0, equal_nan=True)
+    differ = rows.values["close"][earlier] != rows.values["close"][later]
     if differ.any() and not keep:
         raise InputError(_two_prices(rows, earlier[differ], later[differ]))
     dropped["repeated"] = int(np.count_nonzero(~differ))
-    dropped[f"outvoted by --keep {keep}"] = int(np.count_nonzero(differ))
-    return np.delete(order, pairs if keep == "last" else pairs + 1)
+    dropped[f"overruled by --keep {keep}"] = int(np.count_nonzero(differ))
+    if not keep:  # of rows with one close, the fullest stays, whatever their order in the file
+        twins = np.union1d(pairs, pairs + 1)
+        keys = [np.nan_to_num(rows.values[name][order[twins]]) for name in sorted(rows.values)]
+        order[twins] = order[twins][np.lexsort([*keys, times[twins]])]
+    return np.delete(order, pairs + 1 if keep == "first" else pairs)
 
 
 def _two_prices(rows: Rows, earlier: np.ndarray, later: np.ndarray) -> str:
     one, other = int(earlier[0]), int(later[0])
-    name = next(
-        name
-        for name in ("close", *rows.values)
-        if not np.array_equal(rows.values[name][one], rows.values[name][other], equal_nan=True)
-    )
-    more = f" So do {counted(len(earlier) - 1, 'more pair')}." if len(earlier) > 1 else ""
+    close = rows.values["close"]
+    more = f" There are {len(earlier):,} such pairs." if len(earlier) > 1 else ""
     return (
-        f"In {rows.name}, {rows.place(one)} and {rows.place(other)} give two different bars for "
-        f"{iso(from_micros(rows.times[one]))} ({name} {rows.values[name][one]} and "
-        f"{rows.values[name][other]}).{more} Say which row counts with --keep first or --keep "
-        "last. If these are local times and the clocks went back, give --timezone."
+        f"In {rows.name}, {rows.place(one)} and {rows.place(other)} give two closes for "
+        f"{iso(from_micros(rows.times[one]))}: {close[one]} and {close[other]}.{more} Say which "
+        "row counts with --keep first or --keep last. If these are local times and the clocks "
+        "went back, give --timezone."
     )
+
+
+def outside_range(values: Mapping[str, np.ndarray] | pd.DataFrame) -> np.ndarray:
+    """For each row: whether its open or close lies outside its low and high."""
+    opens, high, low, close = (np.asarray(values[name]) for name in COLUMNS[:4])
+    return (close > high) | (close < low) | (opens > high) | (opens < low)

@@ -1,32 +1,205 @@
-"""Files or a DataFrame → clean bars."""
+"""Files or a DataFrame → clean bars, and an account of what was kept, dropped and missing."""
 
+import os
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from cryptotune.data.bars import COLUMNS, Bars, micros
-from cryptotune.data.cleaning import Rows, clean
+from cryptotune.data.bars import (
+    Bars,
+    counted,
+    duration,
+    from_micros,
+    interval_name,
+    iso,
+    micros,
+    step,
+)
+from cryptotune.data.cleaning import clean, outside_range
+from cryptotune.data.files.delimited import delimited_table
+from cryptotune.data.files.headings import same
 from cryptotune.data.files.options import ReadOptions
-from cryptotune.data.spacing import infer_interval
+from cryptotune.data.files.rows import parse_table
+from cryptotune.data.files.table import Table, quoted
+from cryptotune.data.files.typed import arrow_table, frame_table, json_table
+from cryptotune.data.files.unpacking import Plain, plain_files
+from cryptotune.data.merging import Contradiction, merge
+from cryptotune.data.spacing import find_gaps, infer_interval, off_beat, steady_step
+from cryptotune.errors import InputError
 
-__all__ = ["ReadOptions", "read_bars"]
+__all__ = ["Prices", "ReadOptions", "read_bars"]
+
+Prices: TypeAlias = Path | str | pd.DataFrame | Sequence[Path | str]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The bars of one file."""
+
+    name: str
+    frame: pd.DataFrame
+    dropped: Counter[str]
+    columns: str
+    symbol: str | None
+
+    @property
+    def times(self) -> np.ndarray:
+        return micros(self.frame["timestamp"])
 
 
 def read_bars(
-    source: Path | str | pd.DataFrame | Sequence[Path],
+    source: Prices,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     notify: Callable[[str], None] = lambda message: None,
 ) -> Bars:
-    """The bars in `source`."""
+    """The bars in `source`. `notify` hears what was kept and dropped, the span and the gaps."""
     if isinstance(source, pd.DataFrame):
-        table = source.reset_index(drop=isinstance(source.index, pd.RangeIndex))
+        parts = [_part(frame_table(source), options)]
     else:
-        readers = {".feather": pd.read_feather, ".parquet": pd.read_parquet}
-        paths = [Path(source)] if isinstance(source, Path | str) else source
-        table = pd.concat([readers.get(Path(p).suffix, pd.read_csv)(p) for p in paths])
-    table = table.rename(columns=str.lower)
-    times = micros(pd.to_datetime(table.iloc[:, 0], utc=True))
-    values = {name: table[name].to_numpy(float) for name in COLUMNS if name in table}
-    frame, _ = clean(Rows("the file", times, values, lambda row: f"row {row + 1}"), options.keep)
-    return Bars(frame, infer_interval(micros(frame["timestamp"]), "the file"))
+        paths = [source] if isinstance(source, str | os.PathLike) else source
+        files = plain_files([Path(path).expanduser() for path in paths])
+        parts = [_file_part(file, options) for file in files]
+    if not parts:
+        raise InputError("No file was given. Name at least one file of prices.")
+    name = parts[0].name if len(parts) == 1 else counted(len(parts), "file")
+    dropped = sum((part.dropped for part in parts), Counter[str]())
+    columns = list(dict.fromkeys(part.columns for part in parts))
+    parts = [part for part in parts if len(part.frame)]
+    if not parts:
+        raise InputError(
+            f"No bars in {name}: no row has both a time and a positive close. Check the "
+            f"columns ({columns[0]}), and name others with --column."
+        )
+    _refuse_mixed_symbols(name, parts)
+    interval = _interval(name, parts, options.bar_interval)
+    frame = _join(parts, interval, options.keep)
+    dropped["also in another file"] = sum(len(part.frame) for part in parts) - len(frame)
+    notify(f"Read {name}. Columns: {'; '.join(columns)}.")
+    bars = _stamped_at_open(Bars(frame, interval), notify)
+    for line in _account(bars, +dropped):
+        notify(line)
+    return bars
+
+
+def _file_part(file: Plain, options: ReadOptions) -> _Part:
+    with file.path.open("rb") as content:
+        start = content.read(64)
+    try:
+        if start.startswith((b"PAR1", b"ARROW1")):
+            table = arrow_table(file, "parquet" if start.startswith(b"PAR1") else "feather")
+        elif re.match(
+            r'\ufeff?\s*(\[\s*[\[{\]]|\{\s*["}])', start.decode(options.encoding, "ignore")
+        ):
+            table = json_table(file, options.encoding)
+        else:
+            table = delimited_table(file, options)
+        return _part(table, options)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read {file.name}: {quoted(error)}. If it is damaged, export it again."
+        ) from None
+
+
+def _part(table: Table, options: ReadOptions) -> _Part:
+    parsed = parse_table(table, options)
+    frame, dropped = clean(parsed.rows, options.keep)
+    return _Part(table.name, frame, dropped + parsed.dropped, parsed.columns, parsed.symbol)
+
+
+def _refuse_mixed_symbols(name: str, parts: list[_Part]) -> None:
+    symbols = list(dict.fromkeys(part.symbol for part in parts if part.symbol))
+    for other in symbols[1:]:
+        if not same(symbols[0], other):
+            raise InputError(
+                f"The {name} hold several symbols, such as {quoted(symbols[0])} and "
+                f"{quoted(other)}. Give the files of one coin at a time."
+            )
+
+
+def _interval(name: str, parts: list[_Part], stated: str | None) -> str:
+    steady = {steady_step(part.times): part.name for part in parts}
+    steady.pop(None, None)
+    if len(steady) > 1:
+        raise InputError(
+            f"{' and '.join(list(steady.values())[:2])} have bars of different lengths. "
+            "Give the files of one interval at a time."
+        )
+    times = parts[0].times
+    if len(parts) > 1:
+        times = np.sort(np.concatenate([part.times for part in parts]), kind="stable")
+        times = times[np.append(True, times[1:] != times[:-1])]
+    if not stated:
+        return infer_interval(times, name)
+    if len(times) > 1 and np.median(np.diff(times)) < 0.9 * step(stated):
+        raise InputError(
+            f"The bars of {name} are closer together than --bar-interval {stated}. Leave the flag "
+            "out: `search --interval` builds coarser bars."
+        )
+    return interval_name(duration(stated))
+
+
+def _join(parts: list[_Part], interval: str, keep: str | None) -> pd.DataFrame:
+    """With `keep`, the order of the files decides between them. Otherwise it plays no part."""
+    parts = parts if keep else sorted(parts, key=lambda part: (part.times[0], part.times[-1]))
+    frames, end = [parts[0].frame], parts[0].times[-1]
+    for part in parts[1:]:
+        if part.times[0] >= end + step(interval):
+            frames.append(part.frame)
+        else:
+            winner = {"first": "old", "last": "new", None: None}[keep]
+            try:
+                frames = [merge(pd.concat(frames), part.frame, interval, winner).frame]
+            except Contradiction as where:
+                raise InputError(
+                    f"The other files and {part.name} differ in {where}. Say which file counts "
+                    "with --keep first or --keep last."
+                ) from None
+        end = max(end, part.times[-1])
+    return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+
+
+def _stamped_at_open(bars: Bars, notify: Callable[[str], None]) -> Bars:
+    """Bars stamped like 23:59:59.999 carry the time of their close."""
+    times, length = micros(bars.frame["timestamp"]), step(bars.interval)
+    late = length - step("1s")
+    if length < step("1m") or times[0] % length < late or (times % length < late).any():
+        return bars
+    notify("The times are those of each bar's last second, and were moved to its open.")
+    opens = bars.frame["timestamp"].dt.floor(duration(bars.interval))
+    return replace(
+        bars,
+        frame=bars.frame.assign(timestamp=opens).drop_duplicates("timestamp", ignore_index=True),
+    )
+
+
+def _account(bars: Bars, dropped: Counter[str]) -> list[str]:
+    times = micros(bars.frame["timestamp"])
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+    lines = [
+        f"Kept {counted(len(times), 'row')}: {bars.interval} bars from "
+        f"{iso(from_micros(times[0]))} to {iso(from_micros(times[-1]))}.",
+        f"Dropped {counted(dropped.total(), 'row')}{': ' if dropped else ''}{reasons}.",
+        "No gaps.",
+    ]
+    if (gaps := find_gaps(times, bars.interval)).count:
+        lines[-1] = (
+            f"{counted(gaps.count, 'gap')}, with {counted(gaps.missing, 'bar')} missing; the "
+            f"longest is {gaps.longest:,} after {iso(from_micros(gaps.longest_after))}."
+        )
+    oddities = {
+        f"off the {bars.interval} grid": off_beat(times, bars.interval),
+        "with an open or close outside the low and high": times[outside_range(bars.frame)],
+    }
+    return lines + [
+        f"Kept {counted(len(odd), 'bar')} {what}, between {iso(from_micros(odd[0]))} and "
+        f"{iso(from_micros(odd[-1]))}."
+        for what, odd in oddities.items()
+        if len(odd)
+    ]

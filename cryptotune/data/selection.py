@@ -2,34 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 import numpy as np
 
-from cryptotune.data.bars import Bars, from_micros, iso, micros, step, to_micros
-from cryptotune.data.coarsening import builds, coarse_opens, coarsen
-from cryptotune.data.stored import open_stored, stored_intervals
+from cryptotune.data.bars import Bars, from_micros, iso, micros, step
+from cryptotune.data.coarsening import coarse_opens, coarsen
+from cryptotune.data.download import Progress
+from cryptotune.data.fetching import supply
+from cryptotune.data.span import Span, nearest_interval
+from cryptotune.data.stored import SIMULATED_PREFIX, open_stored, stored_intervals
 from cryptotune.errors import InputError, unknown
 from cryptotune.names import coin_name
 from cryptotune.store import Store
 
-
-@dataclass(frozen=True)
-class Span:
-    interval: str | None = None
-    last: int | None = None
-    """How many bars to keep from the end, after the dates and after coarsening."""
-    start: datetime | None = None
-    """Inclusive, with a time zone."""
-    end: datetime | None = None
-    """Exclusive, with a time zone."""
-
-    def bounds(self) -> tuple[int | None, int | None]:
-        """`start` and `end` in microseconds."""
-        return (
-            to_micros(self.start) if self.start else None,
-            to_micros(self.end) if self.end else None,
-        )
+__all__ = ["Selection", "Span", "intervals_of", "load", "obtain", "select", "stored_coins"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +46,7 @@ def load(store: Store, coin: str, span: Span) -> Selection:
     """The stored bars of `span`. It never fetches, and reads only the row groups it needs."""
     coin = coin_name(coin)
     intervals = intervals_of(store, coin)
-    with open_stored(store, coin, _nearest_interval(coin, intervals, span) or intervals[0]) as file:
+    with open_stored(store, coin, nearest_interval(coin, intervals, span) or intervals[0]) as file:
         if span.interval and step(span.interval) != step(file.interval):
             opens, left_out = _coarse(file.times(), file.interval, span.interval, span)
             fine = file.bars(opens[0], opens[-1] + step(span.interval))
@@ -82,8 +68,12 @@ def obtain(
     source: str | None = None,
     refresh: bool = False,
     notify: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda label, share: None,
 ) -> Selection:
     """As `load`, but first fetch what the store lacks, and with `refresh` the newest bars."""
+    coin = coin_name(coin)
+    if not coin.startswith(SIMULATED_PREFIX):
+        supply(store, coin, span, source, refresh, notify, progress)
     return load(store, coin, span)
 
 
@@ -97,18 +87,6 @@ def intervals_of(store: Store, coin: str) -> list[str]:
             f"`cryptotune data fetch --coin {coin}`."
         )
     return stored[coin]
-
-
-def _nearest_interval(coin: str, intervals: list[str], span: Span) -> str | None:
-    """The coarsest of `intervals` that is, or builds, the span's."""
-    if span.interval:
-        return next((one for one in reversed(intervals) if builds(one, span.interval)), None)
-    if len(intervals) > 1:
-        raise InputError(
-            f"{coin} is stored at several intervals: {', '.join(intervals)}. "
-            "Choose one with --interval."
-        )
-    return intervals[0] if intervals else None
 
 
 def _inside(times: np.ndarray, span: Span) -> slice:

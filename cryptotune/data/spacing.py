@@ -91,3 +91,13 @@ def off_beat(times: np.ndarray, interval: str) -> np.ndarray:
     values, counts = np.unique(phases[:: 1 + len(times) // _SAMPLE], return_counts=True)
     distance = np.abs(phases - values[counts.argmax()])
     return times[(distance >= _SECOND) & (distance <= length - _SECOND)]
+
+
+def steady_step(times: np.ndarray) -> int | None:
+    """The step between nearly all of the first bars, if they are many and have one."""
+    values, counts = np.unique(np.diff(times[:1000]), return_counts=True)
+    return (
+        int(values[counts.argmax()])
+        if counts.max(initial=0) >= max(5, 0.9 * counts.sum())
+        else None
+    )

@@ -18,6 +18,7 @@ from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.names import coin_name
 from cryptotune.store import Store
 
+SIMULATED_PREFIX = "sim-"
 ROW_GROUP = 65_536
 _TIME = pa.timestamp("us", tz="UTC")
 
@@ -42,7 +43,7 @@ class Summary:
 def real_coin_name(name: str) -> str:
     """The stored form of the name of a coin whose prices are real."""
     coin = coin_name(name)
-    if coin.startswith("sim-"):
+    if coin.startswith(SIMULATED_PREFIX):
         raise InputError(f"Names like '{coin}' are kept for simulated coins. Choose another name.")
     return coin
 

@@ -1,0 +1,145 @@
+"""Which column holds what: by the user's word, else by its name, else by its place."""
+
+import re
+from dataclasses import dataclass
+
+from cryptotune.data.bars import COLUMNS
+from cryptotune.data.files import headings
+from cryptotune.data.files.options import ReadOptions
+from cryptotune.data.files.table import Table, quoted
+from cryptotune.data.files.times import CLOCK, is_time
+from cryptotune.errors import InputError
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions in a `Table`."""
+
+    times: list[int]
+    """The columns that may give the bar's time, best first."""
+    clock: int | None
+    """The time of day, where it stands apart from the date."""
+    values: dict[str, int]
+    symbol: int | None
+
+
+def find_layout(table: Table, options: ReadOptions) -> Layout:
+    given = {role: _position(table, name) for role, name in options.columns.items()}
+    times = [given["time"]] if "time" in given else _time_columns(table, set(given.values()))
+    clock = _clock_column(table, times[0])
+    values = {role: given[role] for role in COLUMNS if role in given}
+    if any(table.header):
+        taken = {times[0], clock, *given.values()}
+        free = {at: name for at, name in enumerate(table.header) if at not in taken}
+        values = _by_name(table, free, values, options.symbol)
+    elif not values:
+        values = _by_place(table, max(times[0], clock or 0) + 1)
+    if "close" not in values:
+        raise _no_column(table, "the close", "close")
+    named = (at for at, name in enumerate(table.header) if headings.names_symbol(name))
+    return Layout(times, clock, values, given.get("symbol", next(named, None)))
+
+
+def label(table: Table, position: int) -> str:
+    return quoted(table.header[position]) if table.header[position] else str(position + 1)
+
+
+def choose_symbol(name: str, symbols: list[str], wanted: str | None) -> str:
+    """The one of `symbols` to read."""
+    matching = [one for one in symbols if not wanted or headings.same(one, wanted)]
+    if len(matching) == 1:
+        return matching[0]
+    listed = ", ".join(map(quoted, symbols[:12])) + (", …" if len(symbols) > 12 else "")
+    if wanted:
+        raise InputError(f"{name} has no single symbol {quoted(wanted)}. Choose from: {listed}.")
+    raise InputError(f"{name} holds several symbols: {listed}. Choose one with --symbol.")
+
+
+def _position(table: Table, wanted: str) -> int:
+    exact = [at for at, name in enumerate(table.header) if name == wanted]
+    alike = [
+        at for at, name in enumerate(table.header) if name and headings.same(name, str(wanted))
+    ]
+    if exact or alike:
+        return (exact or alike)[0]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(table.header):
+        return int(wanted) - 1
+    raise InputError(f"{table.name} has no column {quoted(wanted)}. {_choice(table)}")
+
+
+def _time_columns(table: Table, taken: set[int]) -> list[int]:
+    """Counts since 1970 go before dates of the same rank: they need no zone and no day order."""
+    ranked = []
+    for at, (name, cells) in enumerate(zip(table.header, table.sample, strict=True)):
+        named = "time" in headings.roles(name)
+        counts = all(re.fullmatch(r"[\d.,]+(e\+?\d+)?", cell, re.I) for cell in cells)
+        epoch = any(re.match(r"\d{9}", cell) for cell in cells)
+        if at in taken or (counts and at > 0 and name and not named):
+            continue
+        if 2 * sum(is_time(cell, serial=named or not at) for cell in cells) > len(cells):
+            ranked.append((headings.time_rank(name), not (epoch and name), at))
+    if not ranked:
+        raise _no_column(table, "dates or times", "time")
+    best = min(ranked)[0]
+    return [at for rank, _, at in sorted(ranked) if rank == best][
+        : None if any(table.header) else 1
+    ]
+
+
+def _clock_column(table: Table, date: int) -> int | None:
+    if any(":" in cell or re.match(r"\d{9}", cell) for cell in table.sample[date]):
+        return None
+    for at, (name, cells) in enumerate(zip(table.header, table.sample, strict=True)):
+        compact = r"|\d{1,6}" if headings.words(name) == ["time"] else ""
+        clocks = sum(bool(re.fullmatch(f"(?:{CLOCK}).*{compact}", cell, re.I)) for cell in cells)
+        if at != date and headings.time_rank(name) < 3 and 2 * clocks > len(cells):
+            return at
+    return None
+
+
+def _by_name(
+    table: Table, free: dict[int, str], given: dict[str, int], symbol: str | None
+) -> dict[str, int]:
+    closes = [given["close"]] if "close" in given else _best(free, "close")
+    symbols = [headings.qualifier(table.header[at]) for at in closes]
+    if len(closes) > 1:
+        if len(set(symbols)) < len(symbols):
+            raise _no_column(table, "the close, of those with the same name", "close")
+        closes = [closes[symbols.index(choose_symbol(table.name, symbols, symbol))]]
+    if not closes:
+        return given
+    own = headings.qualifier(table.header[closes[0]])
+    others = {headings.qualifier(free[at]) for at in free if "close" in headings.roles(free[at])}
+    free = {
+        at: name for at, name in free.items() if headings.qualifier(name) not in others - {own, ""}
+    }
+    found = {role: best[0] for role in COLUMNS if (best := _best(free, role))}
+    return found | {"close": closes[0]} | given
+
+
+def _best(free: dict[int, str], role: str) -> list[int]:
+    ranks = {
+        at: rank for at, name in free.items() if (rank := headings.rank(name, role)) is not None
+    }
+    return [at for at in ranks if ranks[at] == min(ranks.values())]
+
+
+def _by_place(table: Table, first: int) -> dict[str, int]:
+    """Without a header: the close alone, or open, high, low, close and volume."""
+    filled = [at for at in range(first, len(table.header)) if table.sample[at]]
+    if len(filled) == 1:
+        return {"close": filled[0]}
+    return dict(zip(COLUMNS, filled, strict=False))
+
+
+def _no_column(table: Table, what: str, role: str) -> InputError:
+    return InputError(
+        f"Cannot tell which column of {table.name} holds {what}. Name it with "
+        f"--column {role}=NAME, or by number. {_choice(table)}"
+    )
+
+
+def _choice(table: Table) -> str:
+    if not any(table.header):
+        return f"It has no header, so give a number from 1 to {len(table.header)}."
+    return f"Its columns: {', '.join(label(table, at) for at in range(len(table.header))[:30])}."

@@ -1,0 +1,42 @@
+"""What every source of prices does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+TIMEOUT = 5
+"""Seconds to wait for a connection, and then for each part of a reply."""
+
+
+@dataclass(frozen=True)
+class Page:
+    times: np.ndarray
+    """(N,) int64 microseconds, in any order, perhaps with repeats and a bar still open."""
+    values: np.ndarray
+    """(N, 5) float64: the `COLUMNS`."""
+    end: int
+    """Where the next page starts. It is later than this page's start, even if that is empty."""
+    earliest: int | None = None
+    """Set when the source would not go back as far as it was asked: the first time it offers."""
+
+
+class Unavailable(Exception):
+    """The source failed in a way that may pass."""
+
+    def __init__(self, cause: str, *, answered: bool) -> None:
+        super().__init__(cause)
+        self.answered = answered
+
+
+class Source(ABC):
+    """One coin at one source. Making one, and `page`, raise Unavailable or a CryptotuneError."""
+
+    market: str
+    """Such as `bitstamp:XRP/USD`. `open_source` accepts it."""
+    intervals: Collection[str]
+
+    @abstractmethod
+    def page(self, interval: str, start: int) -> Page:
+        """The bars that open at or after `start`, as many as one request gives."""

@@ -1,0 +1,90 @@
+"""Bars from Yahoo Finance, through yfinance."""
+
+import functools
+import logging
+import tempfile
+import time
+
+import numpy as np
+import pandas as pd
+import yfinance
+from yfinance.exceptions import YFException, YFPricesMissingError, YFTzMissingError
+
+from cryptotune.data.bars import COLUMNS, step
+from cryptotune.data.sources.base import TIMEOUT, Page, Source, Unavailable
+from cryptotune.errors import CryptotuneError, InputError
+
+# For each interval: how many days back Yahoo goes, and how many days one request may cover.
+_DAYS = {
+    "1m": (30, 7),
+    "2m": (60, 30),
+    "5m": (60, 30),
+    "15m": (60, 30),
+    "30m": (60, 30),
+    "1h": (730, 180),
+    "1d": (36_500, 7_000),
+    "1w": (36_500, 7_000),
+}
+_MARGIN = step("10m")  # the limit moves on while we ask
+
+
+class Yahoo(Source):
+    def __init__(self, symbol: str) -> None:
+        _configure()
+        self._symbol = symbol
+        self.market = f"yahoo:{symbol}"
+        self.intervals = list(_DAYS)
+
+    def page(self, interval: str, start: int) -> Page:
+        reach, window = (days * step("1d") for days in _DAYS[interval])
+        now = int(time.time() * 1e6)
+        earliest = now - reach + _MARGIN
+        if start < earliest:
+            return _empty(earliest + _MARGIN, earliest + _MARGIN)
+        end = start + window
+        try:
+            frame = yfinance.Ticker(self._symbol).history(
+                interval="1wk" if interval == "1w" else interval,
+                start=start // 10**6,
+                end=min(end, now) // 10**6 + 1,
+                auto_adjust=False,
+                actions=False,
+                timeout=TIMEOUT,
+            )
+        except YFTzMissingError:
+            raise InputError(
+                f"Yahoo knows no symbol {self._symbol}, or is out of order. Look the symbol up "
+                "there, and give it as in --source yahoo:BTC-EUR."
+            ) from None
+        except YFPricesMissingError as error:
+            if "status_code" in error.debug_info:
+                raise Unavailable(repr(error.debug_info), answered=True) from error
+            if error.yahoo_reason and "doesn't exist" not in error.yahoo_reason:
+                raise CryptotuneError(
+                    f"Yahoo refused the request: {error.yahoo_reason[:200]!r}. Give other dates or "
+                    "another --source."
+                ) from error
+            return _empty(end)
+        except (YFException, OSError, ValueError, KeyError, TypeError) as error:
+            answered = not isinstance(error, OSError) or isinstance(error, ValueError)
+            raise Unavailable(type(error).__name__, answered=answered) from error
+        if frame.empty:
+            return _empty(end)
+        times = pd.DatetimeIndex(frame.index).as_unit("us").asi8
+        values = frame[[name.title() for name in COLUMNS]].to_numpy(dtype=float)
+        inside = (times >= start) & (times < end)
+        return Page(times[inside], values[inside], end)
+
+
+def _empty(end: int, earliest: int | None = None) -> Page:
+    return Page(np.empty(0, np.int64), np.empty((0, len(COLUMNS))), end, earliest)
+
+
+@functools.cache
+def _configure() -> tempfile.TemporaryDirectory:
+    """By default yfinance logs a failure, returns no bars, and keeps a cache in the user's home."""
+    yfinance.config.debug.hide_exceptions = False
+    logging.getLogger("yfinance").setLevel(logging.CRITICAL)
+    cache = tempfile.TemporaryDirectory(prefix="cryptotune-", ignore_cleanup_errors=True)
+    yfinance.set_tz_cache_location(cache.name)
+    return cache  # which the memo keeps alive until the process ends
