@@ -1,4 +1,4 @@
-"""Simulated coins, whose truth is known. Their names start with `sim-`, which no real coin's can."""
+"""Simulated coins, whose truth is known. Only their names may start with `sim-`."""
 
 from collections.abc import Callable
 

@@ -66,7 +66,7 @@ def to_file(trial: Trial, weights: Arrays) -> bytes:
 
 
 def from_file(trial: Trial, data: bytes) -> Any:
-    """The model of `trial` with the file's weights. Nothing else is read, so a file runs no code."""
+    """The model of `trial` with the file's weights. Only they are read, so a file runs no code."""
     model = _build(*_arguments(trial))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")

@@ -41,7 +41,7 @@ def looped(
 
     @tf.custom_gradient
     def run(inputs: Tensors, kernels: Tensors, biases: Tensors) -> tuple[Any, Any]:
-        first_p, first_q = _at(inputs, 0), [tf.zeros_like(zero[0])] * len(kernels)
+        first_p, first_q = _at(inputs, 0), [tf.zeros_like(zero[0]) for _ in kernels]
 
         def forward(t: tf.Tensor, state: Tensors, states: Tensors, qs: Tensors) -> tuple[Any, ...]:
             q = [state[0] @ kernel for kernel in kernels]

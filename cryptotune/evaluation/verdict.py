@@ -74,6 +74,6 @@ def _contest_notes(standing: Standing) -> Iterator[str]:
     if standing.all_diverged:
         yield "every trial diverged, so it has no result."
     elif diverged := sum(record.status != "ok" for record in standing.reruns):
-        yield f"{diverged} of {seeds} seeds diverged, so it claims no win. Its figures are the rest's."
+        yield f"{diverged} of {seeds} seeds diverged and are left out, so it claims no win."
     if standing.reruns and standing.missing_reruns:
         yield f"only {len(standing.reruns)} of {seeds} seeds are in, so it claims no win."

@@ -33,7 +33,7 @@ class Store(ABC):
 
     @abstractmethod
     def update(self, path: str, change: Callable[[bytes | None], bytes]) -> None:
-        """Replace the file by `change(old)`, losing no one else's update. It may be called again."""
+        """Replace the file by `change(old)`, losing no other update. It may be called again."""
 
     @abstractmethod
     def delete(self, path: str) -> None:

@@ -1,4 +1,4 @@
-"""A Plan: a study bound to its data. It is stored as `run.json`, and every trial follows from it."""
+"""A Plan: a study bound to its data, stored as `run.json`. Every trial follows from it."""
 
 import platform
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A Ray session on this machine that listens on loopback, calls nobody and leaves nothing behind."""
+"""A Ray session on this machine that stays on loopback and leaves nothing behind."""
 
 import logging
 import os
