@@ -54,11 +54,10 @@ def prepare(
 
     if data is None:
         coins = study.coins or selection.stored_coins(store) or DEFAULT_COINS
-        chosen = {coin: obtain(coin, study.span) for coin in coins}
+        chosen = {coin: obtain(coin, study.span_of(coin)) for coin in coins}
     else:
-        chosen = {
-            _coin_of(data, study): selection.select(read_bars(data, read, notify), study.span)
-        }
+        coin = _coin_of(data, study)
+        chosen = {coin: selection.select(read_bars(data, read, notify), study.span_of(coin))}
     bars = {coin: _with_other_coins(coin, own, study, obtain) for coin, own in chosen.items()}
 
     # Validated again, since its limits count the coins.

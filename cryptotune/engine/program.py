@@ -19,6 +19,7 @@ from cryptotune.engine.optimizers import Slot
 FORECAST_BATCH = 128
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
+tf.get_logger().setLevel("ERROR")  # It takes programs of several sizes for needless retracing.
 
 
 class Knobs(NamedTuple):

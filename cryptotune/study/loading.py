@@ -14,7 +14,7 @@ from cryptotune import bundled
 from cryptotune.architectures import LAYER_KINDS
 from cryptotune.errors import InputError, unknown
 from cryptotune.study import yaml_text
-from cryptotune.study.settings import Study
+from cryptotune.study.settings import Dates, Study
 from cryptotune.study.space import Range, Space
 
 StudyLike = Study | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -148,6 +148,8 @@ def _unknown_key(key: str, location: tuple[int | str, ...]) -> str:
         return unknown("setting", name, valid)
     if parents[0] == "architectures":
         owner: Any = LAYER_KINDS[str(parents[-1])]
+    elif parents[0] == "dates":
+        owner = Dates
     else:
         owner = Range if parents[-1] == "<range>" else Space
     prefix = key.removesuffix(str(name))

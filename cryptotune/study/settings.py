@@ -1,6 +1,6 @@
 """A study: everything that a user can set about a search."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -31,24 +31,45 @@ def _feature(name: str) -> str:
 Count = Annotated[int, Field(ge=1), NUMBER]
 Share = Annotated[float, Field(ge=0), NUMBER]
 Interval = Annotated[str, AfterValidator(lambda text: interval_name(duration(text.strip())))]
+Coin = Annotated[str, AfterValidator(coin_name)]
 ModelName = Annotated[str, LOWER, AfterValidator(lambda name: checked_name("model", name))]
 
 
-class Study(Frozen):
+class Dates(Frozen):
+    """Where the bars and the parts of the split begin, and where the bars end."""
+
+    start: Moment | None = None
+    validation_start: Moment | None = None
+    test_start: Moment | None = None
+    end: Moment | None = None
+
+    @property
+    def stop(self) -> datetime | None:
+        """The first time that is left out: `end` includes its bar, or its whole day."""
+        step = timedelta(seconds=1) if "T" in (self.end or "") else timedelta(days=1)
+        return end + step if (end := as_time(self.end)) else None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        times = [*map(as_time, (self.start, self.validation_start, self.test_start)), self.stop]
+        given = [time for time in times if time]
+        if given != sorted(set(given)):
+            raise ValueError("start, validation_start, test_start and end must be in that order")
+        return self
+
+
+class Study(Dates):
     """docs/settings.md describes each field. `load_study` builds one from what users write."""
 
-    coins: Choices[Annotated[str, AfterValidator(coin_name)]] | None = None
+    coins: Choices[Coin] | None = None
     interval: Interval | None = None
     source: Annotated[str, LOWER] | None = None
     last: Count | None = 10_080
-    start: Moment | None = None
-    end: Moment | None = None
+    dates: dict[Coin, Dates] = Field(default_factory=dict)
     features: Choices[Annotated[str, AfterValidator(_feature)]] = ("close",)
     target: Annotated[Literal["return", "price"], LOWER] = "return"
     gaps: Annotated[Literal["auto", "skip", "join", "fill"], LOWER] = "auto"
     split: tuple[Share, Share, Share] = (5, 1, 1)
-    validation_start: Moment | None = None
-    test_start: Moment | None = None
     protocol: Annotated[Literal["holdout", "paper"], LOWER] = "holdout"
     folds: Annotated[Count, Field(le=100)] = 1
     horizon: Annotated[Count, Field(le=1000)] = 1
@@ -75,7 +96,7 @@ class Study(Frozen):
     @classmethod
     def _dependent_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         defaults: dict[str, Any] = {"prune": str(given.get("mode")).lower() == "optuna"}
-        if given.get("start") or given.get("end"):
+        if given.get("start") or given.get("end") or given.get("dates"):
             defaults["last"] = None
         return defaults | given
 
@@ -94,11 +115,6 @@ class Study(Frozen):
         train, validation, test = self.split
         if not (train and test and (validation or self.protocol == "paper")):
             raise ValueError("split: each share must be above 0, as in [5, 1, 1]")
-        span = self.span
-        times = [span.start, as_time(self.validation_start), as_time(self.test_start), span.end]
-        given = [time for time in times if time]
-        if given != sorted(set(given)):
-            raise ValueError("start, validation_start, test_start and end must be in that order")
         return self
 
     @model_validator(mode="after")
@@ -159,16 +175,16 @@ class Study(Frozen):
             for model in self.models
         )
 
-    @property
-    def span(self) -> Span:
-        """The bars to use. `end` includes its bar, or its whole day."""
-        end = as_time(self.end)
-        if end and self.end:
-            end += timedelta(seconds=1) if "T" in self.end else timedelta(days=1)
-        return Span(interval=self.interval, last=self.last, start=as_time(self.start), end=end)
+    def dates_of(self, coin: str) -> Dates:
+        """`dates.<coin>`, unless the study itself has a start or an end."""
+        return self if self.start or self.end else self.dates.get(coin, self)
+
+    def span_of(self, coin: str) -> Span:
+        dates = self.dates_of(coin)
+        return Span(self.interval, self.last, as_time(dates.start), dates.stop)
 
     def written(self) -> dict[str, Any]:
         """Every setting as plain data, which `load_study` reads back to an equal study."""
         data = self.model_dump(mode="json")
-        tidy = {"space", "spaces", "architectures"}
+        tidy = {"dates", "space", "spaces", "architectures"}
         return data | self.model_dump(mode="json", include=tidy, exclude_none=True)

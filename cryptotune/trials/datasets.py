@@ -60,20 +60,21 @@ def datasets_of(
 
 def _first_rows(study: Study, coin: str, times: pd.Series) -> tuple[int, int]:
     """Where the first fold's validation and test parts begin. Shares fill in for missing dates."""
+    dates = study.dates_of(coin)
 
     def row(key: str) -> int:
-        found = int(times.searchsorted(as_time(getattr(study, key))))
+        found = int(times.searchsorted(as_time(getattr(dates, key))))
         if not 0 < found < len(times):
             raise InputError(
-                f"{key} is {getattr(study, key)}, but {coin}'s chosen bars run from "
+                f"{key} is {getattr(dates, key)}, but {coin}'s chosen bars run from "
                 f"{iso(times.iloc[0])} to {iso(times.iloc[-1])}. Change it, or last, start and end."
             )
         return found
 
     train_share, validation_share, test_share = study.split
     later_shares = validation_share + test_share * study.folds
-    validation = row("validation_start") if study.validation_start else None
-    if study.test_start:
+    validation = row("validation_start") if dates.validation_start else None
+    if dates.test_start:
         test = row("test_start")
     elif validation is not None:
         test = validation + round((len(times) - validation) * validation_share / later_shares)
