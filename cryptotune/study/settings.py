@@ -176,8 +176,9 @@ class Study(Dates):
         )
 
     def dates_of(self, coin: str) -> Dates:
-        """`dates.<coin>`, unless the study itself has a start or an end."""
-        return self if self.start or self.end else self.dates.get(coin, self)
+        """`dates.<coin>`, unless the study has dates of its own."""
+        own = any(getattr(self, key) for key in Dates.model_fields)
+        return self if own else self.dates.get(coin, self)
 
     def span_of(self, coin: str) -> Span:
         dates = self.dates_of(coin)

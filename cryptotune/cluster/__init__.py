@@ -1,0 +1,1 @@
+"""Deployment files, job submission and pre-flight checks."""
