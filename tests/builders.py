@@ -10,6 +10,8 @@ from cryptotune.store import DiskStore
 from cryptotune.study import load_study
 from cryptotune.trials import Plan, RunFolder
 from cryptotune.trials.plan import CoinBars
+from cryptotune.tuning.schedule import Schedule
+from cryptotune.tuning.worker import Worker
 
 TINY = [
     {"type": "gru", "units": 6},
@@ -49,3 +51,16 @@ def begun_run(path, frame=None, **settings):
     frame = simulated() if frame is None else frame
     folder = RunFolder(DiskStore(path))
     return folder, folder.begin(plan_of(frame, **settings), {"coin": CoinBars(frame, "1m")})
+
+
+def finished_run(path, frame=None, **settings):
+    """A run folder with every record, trained in this process by the real schedule and worker."""
+    folder, plan = begun_run(path, frame, **settings)
+    work_through(Schedule(folder, plan, folder.records(), workers=1), Worker(folder.store.url))
+    return folder
+
+
+def work_through(schedule, worker):
+    while pack := schedule.next_pack(worker.name):
+        list(worker.run(pack))
+        schedule.ended(pack, worker.name)
