@@ -1,14 +1,20 @@
 """Forecasts that need no network. Each is scheduled, recorded and resumed as a trial."""
 
 import importlib
+import importlib.util
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from cryptotune.data.samples import Samples
+from cryptotune.errors import InputError
 from cryptotune.trials import Record, Trial
+
+EXTRAS = ("prophet", "xgboost")
+"""The baselines whose package, of the same name, is optional."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,16 @@ class Forecast:
     test: np.ndarray
     note: str
     """What it chose, and what it was allowed to see."""
+
+
+def require(names: Iterable[str]) -> None:
+    """Refuse baselines whose package is not installed, without loading any."""
+    if missing := [n for n in names if n in EXTRAS and not importlib.util.find_spec(n)]:
+        raise InputError(
+            f"The study's baselines need {' and '.join(missing)}, which cryptotune installs only "
+            'on request. Run pip install ".[baselines]" in your clone, or go without: '
+            "--set 'baselines=[naive, arima]'."
+        )
 
 
 def fit(trial: Trial, samples: Samples) -> Record:
