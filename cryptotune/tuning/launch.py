@@ -4,7 +4,7 @@ from cryptotune.proposers import standings
 from cryptotune.proposers.contest import Records
 from cryptotune.trials import Plan, RunFolder
 from cryptotune.tuning.progress import OnProgress
-from cryptotune.tuning.resources import local_resources
+from cryptotune.tuning.resources import planned_resources
 from cryptotune.tuning.schedule import Schedule
 from cryptotune.tuning.session import local_session, quiet_tune
 
@@ -17,7 +17,7 @@ def train_missing(
     deadline: float,
     on_progress: OnProgress,
 ) -> None:
-    resources = local_resources(sum(s.to_do for s in standings(plan, records)), workers)
+    resources = planned_resources(sum(s.to_do for s in standings(plan, records)), workers)
     schedule = Schedule(folder, plan, records, resources.workers, resources.width, deadline)
     on_progress(schedule.progress())
     with local_session(resources.workers):
