@@ -6,6 +6,7 @@ last close, which the other models know too.
 """
 
 import logging
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -48,10 +49,12 @@ def _curve(times: np.ndarray, values: np.ndarray, seed: int) -> Callable[[np.nda
 
     # The optimizer's path turns on the last digits, which the price's unit would otherwise decide.
     table = pd.DataFrame({"ds": times, "y": values.round(9)})
-    model = Prophet(uncertainty_samples=0).fit(table, seed=seed)
+    with warnings.catch_warnings(action="ignore"):  # Of its own use of pandas.
+        model = Prophet(uncertainty_samples=0).fit(table, seed=seed)
 
     def curve(at: np.ndarray) -> np.ndarray:
         chunks = (pd.DataFrame({"ds": at[i : i + CHUNK]}) for i in range(0, len(at), CHUNK))
-        return np.concatenate([model.predict(chunk)["yhat"] for chunk in chunks])
+        with warnings.catch_warnings(action="ignore"):
+            return np.concatenate([model.predict(chunk)["yhat"] for chunk in chunks])
 
     return curve

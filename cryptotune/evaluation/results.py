@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cryptotune.evaluation.summary import errors, summarise
+from cryptotune.evaluation.forecasts import METRICS, by_row, errors
+from cryptotune.evaluation.summary import summarise
+from cryptotune.evaluation.winners import (
+    FOLD_COLUMNS,
+    fold_row,
+    is_complete,
+    sound_reruns,
+    tied_cells,
+)
 from cryptotune.proposers import Standing, standings
 from cryptotune.proposers.contest import Records
 from cryptotune.study import Settings
@@ -61,55 +69,79 @@ class Results:
         coin, fold, model = record.trial.contest
         test = samples.test
         values = (coin, model, fold, record.trial.seed, samples.target_times(test))
-        prices = (samples.actual(test), record.predicted, samples.close[test])
+        prices = (samples.actual(test), np.array(record.predicted), samples.close[test])
         columns = (*values, *prices, samples.volatility[test])
         return pd.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=True)))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row claims a win only if all its reruns finished and none diverged."""
-        barred = [
-            row
-            for row, folds in self.rows.items()
-            for standing in folds
-            if standing.missing_reruns
-            or not standing.reruns
-            or any(record.status != "ok" for record in standing.reruns)
-        ]
+        barred = [row for row, folds in self.rows.items() if not all(map(is_complete, folds))]
         family = sum(model != "naive" for _, model in self.rows)
-        return summarise(self.predictions, self.study.horizon, family, barred)
+        table = summarise(self.predictions, self.study.horizon, family, barred)
+        rows = [self.rows[row] for row in zip(table["coin"], table["model"], strict=True)]
+        table["seconds"] = [np.mean([r.seconds for r in sound_reruns(folds)]) for folds in rows]
+        table["tied_cells"] = pd.array([tied_cells(folds[-1]) for folds in rows], "Int64")
+        return self.labelled(table)
+
+    def caveat(self, *coins: str) -> str:
+        """`optimistic`, `simulated`, both or nothing: what every figure of these coins must carry."""
+        applies = {
+            "optimistic": self.study.protocol == "paper",
+            "simulated": any(self.plan.coins[coin].simulated for coin in coins),
+        }
+        return ", ".join(word for word in applies if applies[word])
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table` with a last column, `caveat`, if any of the run's coins has one."""
+        caveats = {coin: caveat for coin in self.plan.coins if (caveat := self.caveat(coin))}
+        return table.assign(caveat=table["coin"].map(caveats)) if caveats else table
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The test RMSE, MAE and MAPE of each coin, model and seed, with its folds pooled."""
+        rows = [
+            (*row, *scores)
+            for row, forecasts in by_row(self.predictions).items()
+            for scores in zip(forecasts.seeds, *forecasts.errors().values(), strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["coin", "model", "seed", *METRICS])
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """A row for each coin, model and fold, with the winner's settings. Baselines have none."""
+        rows = [
+            fold_row(standing, self.folder.samples(standing.contest.dataset))
+            for folds in self.rows.values()
+            for standing in folds
+        ]
+        return _table(rows, FOLD_COLUMNS)
 
     @cached_property
     def trials(self) -> pd.DataFrame:
         """A row for each cell, with its rungs added up, and for each rerun and baseline."""
         rows = [row for standing in self.standings for row in self._trial_rows(standing)]
-        table = pd.DataFrame(rows)
-        further = [axis for axis in Settings.model_fields if axis in table.columns]
-        table = table.reindex(columns=list(dict.fromkeys([*TRIAL_COLUMNS, *further])))
-        whole = {"batch_size", "lookback", "epochs", "units", "kernel_size"} & set(table.columns)
-        return table.astype(dict.fromkeys(whole, "Int64"))
+        return _table(rows, TRIAL_COLUMNS)
 
     def _trial_rows(self, standing: Standing) -> Iterator[dict[str, Any]]:
         for cell in standing.cells:
             if cell.status != "missing":
                 seconds = sum(record.seconds for record in cell.records)
-                yield self._record_row(cell.records[-1]) | {
-                    "status": cell.status,
-                    "seconds": seconds,
-                }
-        yield from map(self._record_row, standing.reruns)
+                yield _record_row(cell.records[-1]) | {"status": cell.status, "seconds": seconds}
+        scores = self._test_scores(standing)
+        for record in standing.reruns:
+            yield _record_row(record) | scores.get(record.trial.seed, {})
         for trial in (*standing.missing_search, *standing.missing_reruns):
             if trial.key in self.failures:
                 yield _trial_row(trial) | {"status": "failed"}
 
-    def _record_row(self, record: Record) -> dict[str, Any]:
-        row = _trial_row(record.trial)
-        row |= record.model_dump(include={"status", "epochs", "val_rmse", "seconds"})
-        if record.predicted:
-            samples = self.folder.samples(record.trial.dataset)
-            scores = errors(samples.actual(samples.test), np.array([record.predicted]))
-            row |= {name: values[0] for name, values in scores.items()}
-        return row
+    def _test_scores(self, standing: Standing) -> dict[int, dict[str, float]]:
+        """Of each seed that did not diverge."""
+        if not (records := sound_reruns([standing])):
+            return {}
+        samples = self.folder.samples(standing.contest.dataset)
+        scores = errors(samples.actual(samples.test), np.array([r.predicted for r in records]))
+        return {r.trial.seed: {m: scores[m][i] for m in METRICS} for i, r in enumerate(records)}
 
     @cached_property
     def best(self) -> dict[str, dict[str, dict[str, Any]]]:
@@ -127,3 +159,17 @@ def _trial_row(trial: Trial) -> dict[str, Any]:
     settings = trial.settings.model_dump(exclude_none=True) if trial.settings else {}
     row = {"coin": coin, "model": model, "fold": fold, "stage": trial.stage, "seed": trial.seed}
     return row | settings
+
+
+def _record_row(record: Record) -> dict[str, Any]:
+    outcome = record.model_dump(include={"status", "epochs", "val_rmse", "seconds"})
+    return _trial_row(record.trial) | outcome
+
+
+def _table(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    """With `columns` first, and then any further axes that were searched."""
+    table = pd.DataFrame(rows)
+    further = [axis for axis in Settings.model_fields if axis in table.columns]
+    table = table.reindex(columns=list(dict.fromkeys([*columns, *further])))
+    whole = {"batch_size", "lookback", "epochs", "units", "kernel_size", "tied_cells"}
+    return table.astype(dict.fromkeys(whole & set(table.columns), "Int64"))

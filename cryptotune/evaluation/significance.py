@@ -5,6 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
+LEVEL = 0.05
+
 
 def clark_west(actual: np.ndarray, predicted: np.ndarray, horizon: int = 1) -> float:
     """The one-sided p-value that forecasts of a return do better than forecasting zero.
@@ -14,20 +16,32 @@ def clark_west(actual: np.ndarray, predicted: np.ndarray, horizon: int = 1) -> f
     is (bars,) and `predicted` is (seeds, bars); the difference is averaged over the seeds.
     """
     gains = 2 * actual * predicted.mean(axis=0)
-    lags = math.floor(4 * (len(gains) / 100) ** (2 / 9)) + 2 * (horizon - 1)
-    variance = long_run_variance(gains, lags)
+    bars = len(gains)
+    if bars < 2 * horizon:
+        return 1.0
+    # Harvey, Leybourne and Newbold's (1997) correction for a short sample.
+    effective = bars + 1 - 2 * horizon + horizon * (horizon - 1) / bars
+    variance = long_run_variance(gains, horizon) / effective
     if not variance > 0:
         return 1.0
-    return float(special.ndtr(-gains.mean() / math.sqrt(variance / len(gains))))
+    # Overlapping errors are worth only as many as would fit end to end.
+    return float(special.stdtr(bars / horizon - 1, -gains.mean() / math.sqrt(variance)))
 
 
-def long_run_variance(series: np.ndarray, lags: int) -> float:
-    """Newey and West's (1987) estimate, with Bartlett weights."""
+def long_run_variance(series: np.ndarray, horizon: int = 1) -> float:
+    """Newey and West's (1987) estimate, with more lags where the errors overlap.
+
+    Its weights shrink even the covariances that the overlap is known to cause. So beyond one bar
+    it is the larger of that and Diebold and Mariano's (1995) estimate, which counts them in full.
+    """
     x = series - series.mean()
-    covariances = sum(
-        (1 - k / (lags + 1)) * (x[k:] @ x[:-k]) for k in range(1, min(lags + 1, len(x)))
-    )
-    return float((x @ x + 2 * covariances) / len(x))
+    lags = math.floor(4 * (len(x) / 100) ** (2 / 9)) + 2 * (horizon - 1)
+    steps = np.arange(1, min(lags + 1, len(x)))
+    products = np.array([x[k:] @ x[:-k] for k in steps])
+    covariance = (1 - steps / (lags + 1)) @ products
+    if horizon > 1:
+        covariance = max(covariance, products[: horizon - 1].sum())
+    return float((x @ x + 2 * covariance) / len(x))
 
 
 def holm(p_values: np.ndarray, family: int) -> np.ndarray:

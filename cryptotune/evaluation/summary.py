@@ -1,61 +1,21 @@
 """The summary, computed from the predictions alone."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
-from cryptotune.evaluation.significance import clark_west, holm
+from cryptotune.evaluation.bootstrap import confidence_set, ratio_interval
+from cryptotune.evaluation.forecasts import Forecasts, by_row, errors
+from cryptotune.evaluation.significance import LEVEL, holm
 
-LEVEL = 0.05
-COLUMNS = ["coin", "model", "seeds", "rmse", "rmse_std", "mae", "mape", "rmse_vs_naive"]
+__all__ = ["COLUMNS", "LEVEL", "Forecasts", "errors", "summarise"]
 
-
-@dataclass(frozen=True)
-class Forecasts:
-    """One model's forecasts of one coin. `predicted` is (seeds, bars), and the rest are (bars,)."""
-
-    actual: np.ndarray
-    last_close: np.ndarray
-    volatility: np.ndarray
-    predicted: np.ndarray
-
-    @classmethod
-    def of(cls, rows: pd.DataFrame) -> "Forecasts":
-        """From its rows of the predictions. A seed that lacks a fold is left out."""
-        by_seed = rows.pivot(index="seed", columns="timestamp", values="predicted").dropna()
-        bars = rows.drop_duplicates("timestamp").sort_values("timestamp")
-        columns = (bars[name].to_numpy() for name in ("actual", "last_close", "volatility"))
-        return cls(*columns, predicted=by_seed.to_numpy())  # type: ignore[misc]
-
-    def errors(self) -> dict[str, np.ndarray]:
-        """Each seed's RMSE, MAE and MAPE."""
-        return errors(self.actual, self.predicted)
-
-    @property
-    def naive_rmse(self) -> float:
-        return float(errors(self.actual, self.last_close[None])["rmse"][0])
-
-    def p_value(self, horizon: int) -> float:
-        """Clark-West on log returns over volatility, so that no wild stretch decides alone."""
-
-        def scaled(prices: np.ndarray) -> np.ndarray:
-            # A network that learns the price can forecast one below zero.
-            return np.log(np.maximum(prices / self.last_close, 1e-3)) / self.volatility
-
-        return clark_west(scaled(self.actual), scaled(self.predicted), horizon)
-
-
-def errors(actual: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """RMSE, MAE and MAPE (a fraction) of each row of `predicted` (seeds, bars)."""
-    pair = np.broadcast_to(actual, predicted.shape).T, predicted.T
-    return {
-        "rmse": metrics.root_mean_squared_error(*pair, multioutput="raw_values"),
-        "mae": metrics.mean_absolute_error(*pair, multioutput="raw_values"),
-        "mape": metrics.mean_absolute_percentage_error(*pair, multioutput="raw_values"),
-    }
+COLUMNS = [
+    *("coin", "model", "seeds", "rmse", "rmse_std", "mae", "mape", "rmse_vs_naive", "p_value"),
+    *("beats_naive", "p_unadjusted", "rmse_vs_naive_low", "rmse_vs_naive_high"),
+    *("in_confidence_set", "direction", "break_even_fee"),
+]
 
 
 def summarise(
@@ -69,29 +29,53 @@ def summarise(
     `p_value` is corrected for `family` tests: by default, all rows but no change's own. The
     `barred` (coin, model) rows claim no win.
     """
-    rows = []
-    for (coin, model), group in predictions.groupby(["coin", "model"], sort=False):
-        forecasts = Forecasts.of(group)
-        if not len(forecasts.predicted):
-            continue
-        scores = forecasts.errors()
-        seeds = len(forecasts.predicted)
-        rows.append(
+    rows = by_row(predictions)
+    best = _confidence_sets(rows, horizon)
+    table = pd.DataFrame(
+        [
             {
                 "coin": coin,
                 "model": model,
-                "seeds": seeds,
-                **{name: values.mean() for name, values in scores.items()},
-                "rmse_std": scores["rmse"].std(ddof=1) if seeds > 1 else 0.0,
-                "rmse_vs_naive": scores["rmse"].mean() / forecasts.naive_rmse,
+                **_figures(forecasts, horizon),
                 "p_unadjusted": np.nan if model == "naive" else forecasts.p_value(horizon),
-                "allowed": (coin, model) not in barred,
+                "in_confidence_set": (coin, model) in best,
             }
-        )
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "p_unadjusted", "allowed"])
+            for (coin, model), forecasts in rows.items()
+        ],
+        columns=COLUMNS,
+    )
     raw = table["p_unadjusted"].dropna().astype(float)
     table["p_value"] = pd.Series(holm(raw.to_numpy(), family or len(raw)), raw.index)
-    table["beats_naive"] = (
-        (table["p_value"] < LEVEL) & (table["rmse_vs_naive"] < 1) & table["allowed"].astype(bool)
-    )
-    return table[[*COLUMNS, "p_value", "beats_naive", "p_unadjusted"]]
+    allowed = np.array([row not in barred for row in rows], bool)
+    table["beats_naive"] = (table["p_value"] < LEVEL) & (table["rmse_vs_naive"] < 1) & allowed
+    return table
+
+
+def _figures(forecasts: Forecasts, horizon: int) -> dict[str, float]:
+    scores, seeds = forecasts.errors(), len(forecasts.seeds)
+    squared = forecasts.squared_errors
+    low, high = ratio_interval(squared, forecasts.naive_squared_errors, horizon)
+    return {
+        "seeds": seeds,
+        **{name: values.mean() for name, values in scores.items()},
+        "rmse_std": scores["rmse"].std(ddof=1) if seeds > 1 else 0.0,
+        "rmse_vs_naive": forecasts.rmse_vs_naive,
+        "rmse_vs_naive_low": low,
+        "rmse_vs_naive_high": high,
+        "direction": forecasts.direction(),
+        "break_even_fee": forecasts.break_even_fee(horizon),
+    }
+
+
+def _confidence_sets(
+    rows: Mapping[tuple[str, str], Forecasts], horizon: int
+) -> set[tuple[str, str]]:
+    """The members of each coin's set. A row that lacks a fold has other bars, and stays out."""
+    members = set()
+    for coin in {coin for coin, _ in rows}:
+        losses = {row: f.squared_errors.mean(axis=0) for row, f in rows.items() if row[0] == coin}
+        bars = max(map(len, losses.values()))
+        whole = [row for row, loss in losses.items() if len(loss) == bars]
+        kept = confidence_set(np.array([losses[row] for row in whole]), horizon)
+        members |= {row for row, inside in zip(whole, kept, strict=True) if inside}
+    return members

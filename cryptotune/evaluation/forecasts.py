@@ -1,0 +1,109 @@
+"""One model's forecasts of one coin, and what can be said of them alone."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from cryptotune.evaluation.significance import clark_west
+
+METRICS = ["rmse", "mae", "mape"]
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """`predicted` is (seeds, bars), and the other arrays are (bars,), in the order of time."""
+
+    actual: np.ndarray
+    last_close: np.ndarray
+    volatility: np.ndarray
+    predicted: np.ndarray
+    seeds: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Forecasts":
+        """From its rows of the predictions. A seed that lacks a fold is left out."""
+        seed, seeds = pd.factorize(rows["seed"], sort=True)
+        bar, bars = pd.factorize(rows["timestamp"], sort=True)
+        predicted = np.full((len(seeds), len(bars)), np.nan)
+        predicted[seed, bar] = rows["predicted"]
+        whole = ~np.isnan(predicted).any(axis=1)
+        columns = np.empty((3, len(bars)))
+        columns[:, bar] = rows[["actual", "last_close", "volatility"]].to_numpy().T
+        actual, last_close, volatility = columns
+        return cls(actual, last_close, volatility, predicted[whole], tuple(seeds[whole].tolist()))
+
+    def errors(self) -> dict[str, np.ndarray]:
+        """Each seed's RMSE, MAE and MAPE."""
+        return errors(self.actual, self.predicted)
+
+    @property
+    def squared_errors(self) -> np.ndarray:
+        return (self.predicted - self.actual) ** 2
+
+    @property
+    def naive_squared_errors(self) -> np.ndarray:
+        return (self.last_close - self.actual) ** 2
+
+    @property
+    def naive_rmse(self) -> float:
+        return math.sqrt(self.naive_squared_errors.mean())
+
+    @property
+    def rmse_vs_naive(self) -> float:
+        """The seeds' mean RMSE over no change's. Summed alike, so no change scores exactly 1."""
+        return float(
+            np.mean([math.sqrt(row.mean()) / self.naive_rmse for row in self.squared_errors])
+        )
+
+    def p_value(self, horizon: int) -> float:
+        """Clark-West on log returns over volatility, so that no wild stretch decides alone."""
+
+        def scaled(prices: np.ndarray) -> np.ndarray:
+            # A network that learns the price can forecast one below zero.
+            return np.log(np.maximum(prices / self.last_close, 1e-3)) / self.volatility
+
+        return clark_west(scaled(self.actual), scaled(self.predicted), horizon)
+
+    @property
+    def calls(self) -> np.ndarray:
+        """1 for up, -1 for down and 0 for no change, (seeds, bars)."""
+        return np.sign(self.predicted - self.last_close)
+
+    def direction(self) -> float:
+        """The share of moves called correctly. NaN for a model that never calls one."""
+        moves = np.sign(self.actual - self.last_close)
+        calls = self.calls[:, moves != 0]
+        return float(np.mean(calls == moves[moves != 0])) if calls.any() else math.nan
+
+    def break_even_fee(self, horizon: int) -> float:
+        """The fee, as a share of the value traded, at which following the calls earns nothing.
+
+        Each call holds one unit, long or short, for `horizon` bars. It takes over the position of
+        the call that ends at its price, and pays only for the difference.
+        """
+        calls = self.calls
+        earned = (calls * (self.actual / self.last_close - 1)).sum()
+        follows = self.last_close[horizon:] == self.actual[:-horizon]
+        kept = follows & (calls[:, horizon:] * calls[:, :-horizon] > 0)
+        traded = 2 * (np.count_nonzero(calls) - np.count_nonzero(kept))
+        return float(earned / traded) if traded else math.nan
+
+
+def by_row(predictions: pd.DataFrame) -> dict[tuple[str, str], Forecasts]:
+    """The forecasts of each (coin, model) that has a seed with all of its folds."""
+    groups = predictions.groupby(["coin", "model"], sort=False)
+    found = {(coin, model): Forecasts.of(rows) for (coin, model), rows in groups}
+    return {row: forecasts for row, forecasts in found.items() if forecasts.seeds}
+
+
+def errors(actual: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
+    """RMSE, MAE and MAPE (a fraction) of each row of `predicted` (seeds, bars)."""
+    pair = np.broadcast_to(actual, predicted.shape).T, predicted.T
+    return {
+        "rmse": metrics.root_mean_squared_error(*pair, multioutput="raw_values"),
+        "mae": metrics.mean_absolute_error(*pair, multioutput="raw_values"),
+        "mape": metrics.mean_absolute_percentage_error(*pair, multioutput="raw_values"),
+    }
