@@ -30,7 +30,7 @@ def verdict(rows: pd.DataFrame) -> str:
     score = f"{best['rmse_vs_naive']:.4f} times no change's RMSE"
     if wins.empty:
         chance = ", which luck can explain" if best["rmse_vs_naive"] < 1 else ""
-        chance *= best["p_value"] >= LEVEL
+        chance *= bool(best["p_value"] >= LEVEL)
         return f"nothing beat no change. The closest was {best['model']}, at {score} ({p}){chance}."
     if len(wins) == 1:
         return f"{best['model']} beat no change, at {score} ({p})."
