@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cryptotune.proposers.contest import Contest, Records
-from cryptotune.study import Range, Settings, Space
+from cryptotune.study import Range, Settings
 from cryptotune.trials import Record, Trial
 
 GENERATION = 8
@@ -31,20 +31,20 @@ def generations(contest: Contest, epochs: int, records: Records) -> list[Trial]:
         history = [records[trial.key] for trial in trials.values()]
         cells = [recorded[n].cell for n in numbers if n in recorded]
         if len(set(cells) - trials.keys()) < len(numbers):
-            proposals = _proposals(contest.space, history, contest.study.seed)
+            proposals = _proposals(contest, history)
             cells = [next(proposals) for _ in numbers]
         for number, cell in zip(numbers, cells, strict=True):
             trials[cell] = contest.search_trial(cell, epochs, number)
     return list(trials.values())
 
 
-def _proposals(space: Space, history: Sequence[Record], seed: int) -> Iterator[Settings]:
+def _proposals(contest: Contest, history: Sequence[Record]) -> Iterator[Settings]:
     """New cells, none of them repeated, from a sampler seeded by the study and the generation."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    seed = (seed * 1_000_003 + len(history)) % 2**32
-    distributions = {name: _distribution(axis) for name, axis in space.axes.items()}
+    seed = (contest.study.seed * 1_000_003 + len(history)) % 2**32
+    distributions = {name: _distribution(axis) for name, axis in contest.space.axes.items()}
     tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=GENERATION)
     guided = optuna.create_study(sampler=tpe)
     at_random = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
@@ -59,7 +59,7 @@ def _proposals(space: Space, history: Sequence[Record], seed: int) -> Iterator[S
     )
     seen, repeats = {record.trial.cell for record in history}, 0
     while True:
-        study = guided if repeats < PATIENCE else at_random
+        study = guided if contest.study.sampler == "tpe" and repeats < PATIENCE else at_random
         asked = study.ask(distributions)
         cell = Settings(**asked.params)
         if cell in seen:

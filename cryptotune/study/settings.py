@@ -80,6 +80,7 @@ class Study(Dates):
     space: Space = DEFAULT_SPACE
     spaces: dict[Annotated[str, LOWER], Space] = Field(default_factory=dict)
     trials: Count = 40
+    sampler: Annotated[Literal["tpe", "random"], LOWER] = "tpe"
     prune: bool = False
     max_minutes: Annotated[float, Field(gt=0), NUMBER] | None = None
 

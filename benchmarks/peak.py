@@ -1,0 +1,25 @@
+"""Prints the float32 operations a second that one worker's device reaches on a large product."""
+
+import os
+import time
+
+from cryptotune.tuning.session import WORKER_SETTINGS
+
+os.environ.update(WORKER_SETTINGS)
+
+from cryptotune.engine.program import tf
+
+
+def main() -> None:
+    size = 8192 if tf.config.list_physical_devices("GPU") else 1536
+    a, product = tf.random.normal((size, size)), tf.function(tf.matmul, jit_compile=True)
+    times = []
+    for _ in range(20):
+        began = time.perf_counter()
+        product(a, a)[0, 0].numpy()
+        times.append(time.perf_counter() - began)
+    print(2 * size**3 / min(times))
+
+
+if __name__ == "__main__":
+    main()

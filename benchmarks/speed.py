@@ -1,0 +1,147 @@
+"""cryptotune beside its peer, as whole commands with the same cells, epochs and reruns.
+
+The TensorFlow peer is stopped once it has taken longer than the JAX peer, unless --to-the-end.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+import cryptotune
+from cryptotune.architectures import multiply_adds
+from cryptotune.data.simulate import simulate
+
+ALL = ("sigmoid", "softmax", "relu", "tanh", "linear")
+
+
+@dataclass(frozen=True)
+class Workload:
+    models: tuple[str, ...]
+    activations: tuple[str, ...]
+    bars: int
+    lookback: int
+    epochs: int
+    target: float
+    """The least speed-up over the faster peer that we aim for."""
+
+
+WORKLOADS = {
+    "gru-1": Workload(("gru",), ALL, 2600, 1, 150, 10),
+    "lstms-4": Workload(("lstm", "bilstm"), ALL, 10_800, 4, 10, 6),
+    "cnn_gru-1": Workload(("cnn_gru",), ("tanh",), 10_800, 1, 30, 3),
+    "cnn_gru-4": Workload(("cnn_gru",), ("tanh",), 10_800, 4, 10, 2),
+    "gru-30": Workload(("gru",), ("tanh",), 10_800, 30, 10, 2),
+    "cnn_gru-30": Workload(("cnn_gru",), ("tanh",), 10_800, 30, 1, 2),
+}
+
+
+def timed(arguments: list[object], limit: float | None = None) -> float | None:
+    """The seconds that `python -m ARGUMENTS` takes; None if it was stopped at `limit`."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+        try:
+            code = process.wait(limit)
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+            return None
+        if code:
+            output.seek(0)
+            sys.exit(f"{' '.join(command)} failed:\n{output.read()}")
+    return time.perf_counter() - began
+
+
+def ours(work: Workload, data: Path, options: argparse.Namespace) -> float | None:
+    study = {
+        "models": work.models,
+        "baselines": [],
+        "last": None,
+        "epochs": work.epochs,
+        "patience": None,
+        "space": {"activation": work.activations, "lookback": work.lookback},
+    }
+    data.with_name("study.yaml").write_text(json.dumps(study))
+    return timed(
+        [
+            *("cryptotune", "search", "--data", data, "--study", data.with_name("study.yaml")),
+            *("--store", data.parent, "--name", "run", "--device", options.device),
+        ]
+    )
+
+
+def peer(work: Workload, data: Path, options: argparse.Namespace, backend: str, limit=None):
+    return timed(
+        [
+            *("benchmarks.peer", data, "--backend", backend, "--workers", options.workers),
+            *("--models", *work.models, "--activations", *work.activations),
+            *("--lookback", work.lookback, "--epochs", work.epochs),
+            *(["--gpu"] if options.device == "gpu" else []),
+        ],
+        limit,
+    )
+
+
+def operations_a_second(store: Path, batch_size: int | None = None) -> float:
+    """Needed arithmetic over training time. An update costs three forward passes' products."""
+    run = cryptotune.open_run("run", store)
+    operations = seconds = 0
+    for record in run.records.values():
+        trial = record.trial
+        if trial.settings and batch_size in (None, trial.cell.batch_size):
+            samples = len(run.folder.samples(trial.dataset).train) * record.epochs
+            operations += 6 * multiply_adds(trial.layers, 1, trial.cell.lookback) * samples
+            seconds += record.seconds
+    return operations / seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--workers", type=int, default=os.cpu_count(), help="of the peer")
+    parser.add_argument("--to-the-end", action="store_true")
+    parser.add_argument("--no-peer", action="store_true")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+
+    for folder in (Path(cryptotune.__file__).parent, Path(__file__).parent):
+        compileall.compile_dir(folder, quiet=1)
+    hidden = {"CUDA_VISIBLE_DEVICES": ""} if options.device == "cpu" else {}
+    os.environ.update(hidden)
+    peak = float(subprocess.check_output([sys.executable, "-m", "benchmarks.peak"]))
+    print(f"{psutil.cpu_count()} cores; one worker's peak is {peak / 1e9:.0f} GFLOP/s.\n")
+    print(
+        "| workload | cryptotune | JAX peer | TF peer | speed-up | aim | of peak | at batch 128 |"
+    )
+    print("|---" * 8 + "|")
+    for name in options.names or WORKLOADS:
+        work = WORKLOADS[name]
+        with tempfile.TemporaryDirectory() as folder:
+            data = Path(folder, "walk.parquet")
+            simulate("sim-walk", work.bars).frame.to_parquet(data)
+            own = ours(work, data, options)
+            shares = [f"{operations_a_second(data.parent, b) / peak:.0%}" for b in (None, 128)]
+            peers = ["", "", ""]
+            if not options.no_peer:
+                jax = peer(work, data, options, "jax")
+                tf = peer(work, data, options, "tensorflow", None if options.to_the_end else jax)
+                peers = [f"{jax:.0f} s", f"{tf:.0f} s" if tf else f"> {jax:.0f} s"]
+                peers.append(f"{min(jax, tf or jax) / own:.1f}×")
+        print("|", " | ".join([name, f"{own:.1f} s", *peers, f"{work.target}×", *shares]), "|")
+
+
+if __name__ == "__main__":
+    main()

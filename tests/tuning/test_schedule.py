@@ -1,0 +1,93 @@
+"""The schedule and the packer, with a made-up worker."""
+
+import time
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cryptotune.proposers import propose, standings
+from cryptotune.trials import Record
+from cryptotune.tuning.packs import Packer
+from cryptotune.tuning.schedule import Schedule
+from tests.builders import begun_run, plan_of
+
+TRIALS = [t for t in propose(plan_of(models=["gru", "cnn_gru"], folds=2), {}) if t.settings]
+
+
+def finish(folder, trials):
+    for trial in trials:
+        score = 1 + (trial.cell.batch_size if trial.settings else 0)
+        folder.add(Record(trial=trial, status="ok", seconds=0.01, epochs=1, val_rmse=score))
+
+
+@given(
+    picks=st.sets(st.integers(0, len(TRIALS) - 1), min_size=1),
+    workers=st.integers(1, 64),
+    width=st.integers(1, 16),
+    seconds=st.floats(0.01, 100),
+)
+def test_packs_hold_each_trial_once_and_only_trials_that_can_share(picks, workers, width, seconds):
+    packer = Packer(workers, lambda trial: seconds, lambda trial: width)
+    for i in picks:
+        packer.add(TRIALS[i])
+    packs = []
+    while packer:
+        packs.append(packer.take().trials)
+    assert sorted(t.key for pack in packs for t in pack) == sorted(TRIALS[i].key for i in picks)
+    for pack in packs:
+        kinds = {(t.contest, t.cell.batch_size, t.cell.activation == "softmax") for t in pack}
+        assert len(kinds) == 1
+        assert len(pack) <= width * max(1, round(60 / seconds))
+    models = [pack[0].model for pack in packs]
+    assert models == sorted(models)  # cnn_gru, the larger, comes first
+
+
+def test_a_worker_is_given_the_program_that_it_has_compiled():
+    packer = Packer(2, lambda trial: 100.0, lambda trial: 1)
+    for trial in TRIALS:
+        packer.add(trial)
+    first = packer.take("a")
+    packer.compiled(first, "a")
+    assert packer.take("b").trials[0].cell.batch_size != first.trials[0].cell.batch_size
+    assert packer.take("a").trials[0].cell.batch_size == first.trials[0].cell.batch_size
+
+
+def test_what_a_lost_worker_left_is_handed_out_again_and_the_rest_is_not(tmp_path):
+    folder, plan = begun_run(tmp_path)
+    schedule, trained = Schedule(folder, plan, {}, workers=2), Counter()
+    while pack := schedule.next_pack():
+        lost = not trained
+        done = pack.trials[:1] if lost else pack.trials
+        trained.update(trial.key for trial in done)
+        finish(folder, done)
+        schedule.ended(pack, None if lost else "a", "died" if lost else None)
+    assert (len(trained), set(trained.values())) == (80 + 10 + 1, {1})
+    assert schedule.finished
+    assert (schedule.progress().done, schedule.progress().total) == (91, 91)
+
+
+def test_a_trial_that_always_crashes_is_given_up_and_the_others_go_on(tmp_path):
+    folder, plan = begun_run(tmp_path)
+    schedule, poison, crashes = Schedule(folder, plan, {}, workers=2), propose(plan, {})[0], 0
+    while pack := schedule.next_pack():
+        crash = poison in pack.trials
+        crashes += crash
+        finish(folder, pack.trials[: pack.trials.index(poison)] if crash else pack.trials)
+        schedule.ended(pack, "a", "boom" if crash else None)
+    assert crashes == 2
+    assert [(f.trial, f.cause) for f in folder.failures().values()] == [(poison, "boom")]
+    assert len(folder.records()) == 79 + 10 + 1
+    assert propose(plan, folder.records()) == [poison]
+
+
+def test_out_of_time_every_model_gets_its_best_so_far_rerun_and_a_repeat_goes_on(tmp_path):
+    folder, plan = begun_run(tmp_path, models=["gru", "lstm"])
+    schedule = Schedule(folder, plan, {}, workers=2, deadline=time.time())
+    while pack := schedule.next_pack():
+        finish(folder, pack.trials)
+        schedule.ended(pack, "a")
+    assert schedule.finished
+    for standing in standings(plan, folder.records())[:2]:
+        assert (len(standing.missing_search), len(standing.reruns)) == (79, 10)
+    assert len(propose(plan, folder.records())) == 2 * 79
