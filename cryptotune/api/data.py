@@ -30,7 +30,9 @@ def import_bars(
     Bars that contradict stored ones are refused, unless `replace`.
     """
     name, target = real_coin_name(coin), open_store(store)
-    return save(target, name, read_bars(source, options, notify), replace=replace)
+    stored = stored_intervals(target).get(name, [])
+    bars = read_bars(source, options, notify, lone_bar=stored[0] if len(stored) == 1 else None)
+    return save(target, name, bars, replace=replace)
 
 
 def fetch_bars(

@@ -1,9 +1,9 @@
 """Files or a DataFrame → clean bars, and an account of what was kept, dropped and missing."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -12,26 +12,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cryptotune.data.account import account
 from cryptotune.data.bars import (
     Bars,
     counted,
     duration,
-    from_micros,
     interval_name,
-    iso,
     micros,
     step,
 )
-from cryptotune.data.cleaning import clean, outside_range
-from cryptotune.data.files.delimited import delimited_table
+from cryptotune.data.cleaning import clean
+from cryptotune.data.files.formats import open_table
 from cryptotune.data.files.headings import same
 from cryptotune.data.files.options import ReadOptions
 from cryptotune.data.files.rows import parse_table
 from cryptotune.data.files.table import Table, quoted
-from cryptotune.data.files.typed import arrow_table, frame_table, json_table
+from cryptotune.data.files.typed import frame_table
 from cryptotune.data.files.unpacking import Plain, plain_files
 from cryptotune.data.merging import Contradiction, merge
-from cryptotune.data.spacing import find_gaps, infer_interval, off_beat, steady_step
+from cryptotune.data.spacing import infer_interval, steady_step
 from cryptotune.errors import InputError
 
 __all__ = ["Prices", "ReadOptions", "read_bars"]
@@ -58,14 +57,19 @@ def read_bars(
     source: Prices,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     notify: Callable[[str], None] = lambda message: None,
+    *,
+    lone_bar: str | None = None,
 ) -> Bars:
-    """The bars in `source`. `notify` hears what was kept and dropped, the span and the gaps."""
+    """The bars in `source`. `notify` hears what was kept and dropped, the span and the gaps.
+
+    `lone_bar` is the interval to assume if there is only one bar, which cannot show its own.
+    """
     if isinstance(source, pd.DataFrame):
         parts = [_part(frame_table(source), options)]
     else:
         paths = [source] if isinstance(source, str | os.PathLike) else source
-        files = plain_files([Path(path).expanduser() for path in paths])
-        parts = [_file_part(file, options) for file in files]
+        with closing(plain_files([Path(path).expanduser() for path in paths])) as files:
+            parts = [_file_part(file, options) for file in files]
     if not parts:
         raise InputError("No file was given. Name at least one file of prices.")
     name = parts[0].name if len(parts) == 1 else counted(len(parts), "file")
@@ -78,29 +82,20 @@ def read_bars(
             f"columns ({columns[0]}), and name others with --column."
         )
     _refuse_mixed_symbols(name, parts)
-    interval = _interval(name, parts, options.bar_interval)
+    alone = sum(len(part.frame) for part in parts) == 1
+    interval = _interval(name, parts, options.bar_interval or (lone_bar if alone else None))
     frame = _join(parts, interval, options.keep)
     dropped["also in another file"] = sum(len(part.frame) for part in parts) - len(frame)
     notify(f"Read {name}. Columns: {'; '.join(columns)}.")
     bars = _stamped_at_open(Bars(frame, interval), notify)
-    for line in _account(bars, +dropped):
+    for line in account(bars, +dropped):
         notify(line)
     return bars
 
 
 def _file_part(file: Plain, options: ReadOptions) -> _Part:
-    with file.path.open("rb") as content:
-        start = content.read(64)
     try:
-        if start.startswith((b"PAR1", b"ARROW1")):
-            table = arrow_table(file, "parquet" if start.startswith(b"PAR1") else "feather")
-        elif re.match(
-            r'\ufeff?\s*(\[\s*[\[{\]]|\{\s*["}])', start.decode(options.encoding, "ignore")
-        ):
-            table = json_table(file, options.encoding)
-        else:
-            table = delimited_table(file, options)
-        return _part(table, options)
+        return _part(open_table(file, options), options)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(
             f"Cannot read {file.name}: {quoted(error)}. If it is damaged, export it again."
@@ -177,29 +172,3 @@ def _stamped_at_open(bars: Bars, notify: Callable[[str], None]) -> Bars:
         bars,
         frame=bars.frame.assign(timestamp=opens).drop_duplicates("timestamp", ignore_index=True),
     )
-
-
-def _account(bars: Bars, dropped: Counter[str]) -> list[str]:
-    times = micros(bars.frame["timestamp"])
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-    lines = [
-        f"Kept {counted(len(times), 'row')}: {bars.interval} bars from "
-        f"{iso(from_micros(times[0]))} to {iso(from_micros(times[-1]))}.",
-        f"Dropped {counted(dropped.total(), 'row')}{': ' if dropped else ''}{reasons}.",
-        "No gaps.",
-    ]
-    if (gaps := find_gaps(times, bars.interval)).count:
-        lines[-1] = (
-            f"{counted(gaps.count, 'gap')}, with {counted(gaps.missing, 'bar')} missing; the "
-            f"longest is {gaps.longest:,} after {iso(from_micros(gaps.longest_after))}."
-        )
-    oddities = {
-        f"off the {bars.interval} grid": off_beat(times, bars.interval),
-        "with an open or close outside the low and high": times[outside_range(bars.frame)],
-    }
-    return lines + [
-        f"Kept {counted(len(odd), 'bar')} {what}, between {iso(from_micros(odd[0]))} and "
-        f"{iso(from_micros(odd[-1]))}."
-        for what, odd in oddities.items()
-        if len(odd)
-    ]

@@ -3,10 +3,14 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
 from cryptotune.data.bars import COLUMNS
 from cryptotune.data.files import headings
+from cryptotune.data.files.numbers import parse_numbers
 from cryptotune.data.files.options import ReadOptions
-from cryptotune.data.files.table import Table, quoted
+from cryptotune.data.files.table import BadCell, Table, quoted
 from cryptotune.data.files.times import CLOCK, is_time
 from cryptotune.errors import InputError
 
@@ -31,6 +35,8 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     if any(table.header):
         taken = {times[0], clock, *given.values()}
         free = {at: name for at, name in enumerate(table.header) if at not in taken}
+        if not {"o", "t"} & {name.lower() for name in table.header}:  # c may be a sheet's third
+            free = {at: name for at, name in free.items() if len(name) > 1}
         values = _by_name(table, free, values, options.symbol)
     elif not values:
         values = _by_place(table, max(times[0], clock or 0) + 1)
@@ -107,14 +113,33 @@ def _by_name(
             raise _no_column(table, "the close, of those with the same name", "close")
         closes = [closes[symbols.index(choose_symbol(table.name, symbols, symbol))]]
     if not closes:
-        return given
+        alone = len(table.header) == 2 and len(free) == 1 and headings.is_bare(*free.values())
+        return {"close": next(iter(free))} if alone else given
     own = headings.qualifier(table.header[closes[0]])
     others = {headings.qualifier(free[at]) for at in free if "close" in headings.roles(free[at])}
     free = {
         at: name for at, name in free.items() if headings.qualifier(name) not in others - {own, ""}
     }
     found = {role: best[0] for role in COLUMNS if (best := _best(free, role))}
+    if len(volumes := _best(free, "volume")) > 1 and _is_worth_of(table, *volumes[:2], closes[0]):
+        found["volume"] = volumes[1]
     return found | {"close": closes[0]} | given
+
+
+def _is_worth_of(table: Table, one: int, other: int, close: int) -> bool:
+    """Whether one volume is the other in money. The one in coins is wanted, wherever it stands."""
+    cells = {
+        str(at): pa.chunked_array([table.sample[at]], pa.string()) for at in (one, other, close)
+    }
+    try:
+        worth, coins, price = (part.values for part in parse_numbers(cells, None, ".").values())
+        with np.errstate(all="ignore"):
+            ratio, price = np.log(worth / coins), np.log(price)
+            return bool(
+                np.sum(abs(ratio - price) < abs(ratio + price) - 0.1) > np.isfinite(ratio).sum() / 2
+            )
+    except (BadCell, ValueError):  # the samples are of different rows
+        return False
 
 
 def _best(free: dict[int, str], role: str) -> list[int]:

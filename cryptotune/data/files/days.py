@@ -34,9 +34,10 @@ def parse_days(texts: list[str], order: str | None) -> list[date | None]:
     """The day of each of the distinct `texts`, or None. Without an `order`, it is the one that
     reads most of them. Raises BadCell, with an index into `texts`, if two read them differently."""
     readings = {one: [_day(text, one) for text in texts] for one in ([order] if order else _ORDERS)}
-    soon = datetime.now(UTC).date() + timedelta(days=2)
+    # Only years of two digits can be mistaken for days.
+    short = not any(re.search(r"\d{4}", text) for text in texts)
     scores = {
-        one: (sum(map(bool, days)), all(day <= soon for day in days if day) or _long_years(texts))
+        one: (sum(map(bool, days)), short and _plausible({day for day in days if day}))
         for one, days in readings.items()
     }
     best, *rivals = (one for one in scores if scores[one] == max(scores.values()))
@@ -51,9 +52,11 @@ def parse_days(texts: list[str], order: str | None) -> list[date | None]:
     return readings[best]
 
 
-def _long_years(texts: list[str]) -> bool:
-    """Only a year of two digits can be mistaken for a day, and so be ruled out as the future."""
-    return any(re.search(r"\d{4}", text) for text in texts)
+def _plausible(days: set[date]) -> bool:
+    """Bars neither lie in the future nor come once a year."""
+    yearly = len(days) > 1 and len({day.year for day in days}) == len(days)
+    soon = datetime.now(UTC).date() + timedelta(days=2)
+    return all(day <= soon for day in days) and not (yearly and (max(days) - min(days)).days > 360)
 
 
 def _day(text: str, order: str) -> date | None:

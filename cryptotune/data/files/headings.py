@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _WORDS = {
-    "open": "open opening eroffnung eroffnungskurs erster ouverture ouv apertura abertura",
+    "open": "open opening eroffn eroffnung eroffnungskurs erster ouverture ouv apertura abertura",
     "high": "high highest max hoch hochst haut maximo maxima massimo",
     "low": "low lowest min tief tiefst bas minimo minima",
     "close": "close closing schluss schlusskurs zuletzt cloture dernier cierre ultimo fechamento "
@@ -44,9 +44,9 @@ def rank(name: str, role: str) -> int | None:
     if any(_DERIVED.fullmatch(word) for word in parts):
         return None
     if mentioned - {"price"} == {role}:
-        if role == "volume":  # exports put the coin's own volume before its worth in money
+        if role == "volume":  # `volume` beside `volume_btc` may be the one in money
             return 0
-        return 2 * bool({"adj", "adjusted"} & set(parts)) + bool(qualifier(name))
+        return 2 * bool({"adj", "adjusted"} & set(parts[:2])) + bool(qualifier(name))
     return 4 + bool(qualifier(name)) if role == "close" and mentioned == {"price"} else None
 
 
@@ -55,6 +55,11 @@ def qualifier(name: str) -> str:
     parts = words(name)
     other = [word for word in parts if word not in _ROLE_OF and word not in _FILLER]
     return "-".join(other).upper() if len(parts) > 1 else ""
+
+
+def is_bare(name: str) -> bool:
+    """Whether the name says nothing of what the column holds, as `BTC-USD` does."""
+    return not roles(name) and not any(map(_DERIVED.fullmatch, words(name)))
 
 
 def time_rank(name: str) -> int:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from cryptotune.data.cleaning import NO_TIME, Rows, outside_range
 from cryptotune.data.files.columns import Layout, choose_symbol, find_layout, label
-from cryptotune.data.files.headings import names_symbol
+from cryptotune.data.files.headings import same, words
 from cryptotune.data.files.numbers import as_text, parse_numbers
 from cryptotune.data.files.options import ReadOptions
 from cryptotune.data.files.table import BadCell, Cells, Table, quoted
@@ -43,7 +43,7 @@ def parse_table(table: Table, options: ReadOptions) -> Parsed:
 def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Parsed:
     texts = [at for at in (time, layout.clock, layout.symbol) if at is not None]
     whole = table.read(texts, layout.values.values())
-    cells, symbol = _one_symbol(table.name, whole, layout.symbol, options.symbol)
+    cells, symbol = _one_symbol(table.name, whole, time, layout.symbol, options.symbol)
     stamps = cells.columns[time]
     if layout.clock is not None:
         stamps = _with_clock(stamps, cells.columns[layout.clock])
@@ -66,21 +66,26 @@ def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Par
 
 
 def _one_symbol(
-    name: str, cells: Cells, column: int | None, wanted: str | None
+    name: str, cells: Cells, time: int, column: int | None, wanted: str | None
 ) -> tuple[Cells, str | None]:
     if column is None:
         return cells, None
-    distinct = pc.unique(cells.columns[column].cast(pa.string()))
-    spelled = as_text(distinct).to_pylist()
-    symbols = [one for one in dict.fromkeys(spelled) if one and not names_symbol(one)]
-    if not symbols:
-        return cells, None
-    symbol = choose_symbol(name, symbols, wanted)
-    if len(symbols) == 1:
+    spellings = _spellings(cells.columns[column])
+    if len(spellings) > 1:  # titles and totals may stand in that column too
+        dated = pc.match_substring_regex(as_text(cells.columns[time]), r"\d")
+        spellings = _spellings(cells.columns[column].filter(dated))
+    symbols = list({"".join(words(one)): one for one in spellings}.values())
+    symbol = choose_symbol(name, symbols, wanted) if symbols else None
+    if symbol is None or len(symbols) == 1:
         return cells, symbol
-    rows = np.flatnonzero(pc.equal(as_text(cells.columns[column]), symbol).to_numpy())
+    alike = pa.array([one for one in spellings if same(one, symbol)])
+    rows = np.flatnonzero(pc.is_in(as_text(cells.columns[column]), alike).to_numpy())
     chosen = {at: values.take(rows) for at, values in cells.columns.items()}
     return Cells(chosen, lambda row: cells.place(int(rows[row])), cells.skipped), symbol
+
+
+def _spellings(symbols: pa.ChunkedArray) -> list[str]:
+    return [one for one in as_text(pc.unique(symbols.cast(pa.string()))).to_pylist() if one]
 
 
 def _with_clock(days: pa.ChunkedArray, clocks: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -126,11 +131,9 @@ def _check_usual_order(name: str, values: dict[str, np.ndarray]) -> None:
     if len(values) == 1:
         return
     if np.mean(outside_range(values)) <= 0.02:
-        between = (values.get("volume", np.nan) >= values["low"]) & (
-            values.get("volume", np.nan) <= values["high"]
-        )
-        if np.mean(between) > 0.9 and len(between) > 5:  # an average price, and no volume
-            del values["volume"]
+        volume = values.get("volume", np.nan)
+        if np.mean((volume >= values["low"]) & (volume <= values["high"])) > 0.9:
+            del values["volume"]  # it is an average price
         return
     raise InputError(
         f"{name} has no header, and its columns are not time, open, high, low, close. Name them by "

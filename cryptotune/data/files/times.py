@@ -16,14 +16,15 @@ from cryptotune.data.files.days import is_day, parse_days
 from cryptotune.data.files.numbers import as_text
 from cryptotune.data.files.table import BadCell
 
-_HALF_DAY = r"[ \-\xa0" "\u202f" r"]?[ap]\.? ?m\b\.?"
+_WIDE_SPACE = "[\u00a0\u202f]"
+_HALF_DAY = r"[ -]?[ap]\.? ?m\b\.?"
 _MINUTES = r"[:h][0-9]{2}(?::(?:[0-9]{2}(?:[.,][0-9]+)?)?)?"
 CLOCK = rf"[0-9]{{1,2}}(?:{_MINUTES}(?:{_HALF_DAY})?|{_HALF_DAY})"
 _DOTTED_CLOCK = r"[0-9]{1,2}\.[0-9]{2}(?:\.[0-9]{2})?\b"
 _PARTS = (
     rf"(?is)^(?P<day>.{{5,}}?|.*)(?:[T\s,_]+(?P<clock>{CLOCK}|{_DOTTED_CLOCK})\s*(?P<zone>[^.]*))?$"
 )
-_GROUPS = r"[,. '’]([0-9]{3})"
+_GROUPS = "[,.'’ ]([0-9]{3})"
 _GROUPED = rf"^([0-9]{{1,3}}){_GROUPS * 3}(?:{_GROUPS})?(?:{_GROUPS})?(?:{_GROUPS})?(?:[.,]0*)?$"
 _UNGROUPED = r"\1\2\3\4\5\6\7"
 _COUNT = r"^[0-9]+(?:[.,][0-9]*)?(?:[eE]\+?[0-9]+)?$"
@@ -40,7 +41,7 @@ def is_time(text: str, *, serial: bool = False) -> bool:
     """Whether a cell looks like a time. A spreadsheet's day count does only with `serial`."""
     if len(text) > 80:
         return False
-    text = re.sub(_GROUPED, _UNGROUPED, text)
+    text = re.sub(_GROUPED, _UNGROUPED, re.sub(_WIDE_SPACE, " ", text))
     if re.match(_COUNT, text):
         count = float(text.replace(",", "."))
         return (
@@ -61,7 +62,8 @@ def parse_times(cells: pa.ChunkedArray, zone: tzinfo | None, order: str | None) 
         with contextlib.suppress(pa.ArrowInvalid):
             if (times := quick(text, zone)) is not None:
                 return times
-    text = pc.replace_substring_regex(as_text(text), _COMPACT, r"\1 \2:\3:\4\5")
+    text = pc.replace_substring_regex(as_text(text), _WIDE_SPACE, " ")
+    text = pc.replace_substring_regex(text, _COMPACT, r"\1 \2:\3:\4\5")
     text = pc.replace_substring_regex(text, _GROUPED, _UNGROUPED)
     counted = pc.and_not(
         pc.match_substring_regex(text, _COUNT), pc.match_substring_regex(text, r"^[0-9]{8}$")
@@ -86,7 +88,7 @@ def _all_iso(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray | None:
         text = pc.replace_substring(text, " UTC", "Z")
     aware = re.search(r":\d\d(\.\d+)?(Z| UTC|[-+][\d:]+)$", first)
     times = parse_times(text.cast(pa.timestamp("ns", "UTC" if aware else None)), zone, None)
-    return times if times.min(initial=0) >= 0 else None
+    return times if times.min(initial=0) >= 0 and times.max(initial=0) < _SECONDS[1] * 1e6 else None
 
 
 def _counts(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray:

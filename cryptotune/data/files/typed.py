@@ -55,9 +55,9 @@ def frame_table(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
     header = [_label(column) for column in frame.columns]
     series = [frame.iloc[:, position] for position in range(len(header))]
     if not isinstance(frame.index, pd.RangeIndex):
-        levels = frame.index.to_frame(index=False, allow_duplicates=True)
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
         header = [_label(level) for level in frame.index.names] + header
-        series = [column for _, column in levels.items()] + series
+        series = [pd.Series(level) for level in levels] + series
     head = [_arrow(column.dropna().iloc[:SAMPLE_ROWS]) for column in series]
     return _table(name, header, head, lambda position: _arrow(series[position]))
 

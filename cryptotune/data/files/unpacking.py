@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -29,7 +29,7 @@ _NOT_PRICES = (
 )
 _DAMAGED = (
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
+    OSError,
     zlib.error,
     lzma.LZMAError,
     EOFError,
@@ -44,7 +44,7 @@ class Plain:
     """It exists only until the next file is asked for."""
 
 
-def plain_files(paths: Sequence[Path]) -> Iterator[Plain]:
+def plain_files(paths: Sequence[Path]) -> Generator[Plain, None, None]:
     """Each file, and each file in a .zip or .gz. Their content tells which is which."""
     for path in paths:
         if not path.is_file():
@@ -62,7 +62,7 @@ def plain_files(paths: Sequence[Path]) -> Iterator[Plain]:
                     yield plain
             except _DAMAGED as error:
                 raise InputError(
-                    f"Cannot unpack {path}: {quoted(error)}. Download or pack it again."
+                    f"Cannot read {path}: {quoted(error)}. If it is damaged, download it again."
                 ) from None
 
 

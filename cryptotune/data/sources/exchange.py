@@ -67,6 +67,9 @@ class Exchange(Source):
     def _failures(self) -> Iterator[None]:
         try:
             yield
+            # ccxt takes a maintenance or log-in page for an empty list, which would leave a hole.
+            if (self._client.last_http_response or "").lstrip()[:1] not in ("[", "{"):
+                raise ValueError
         except ccxt.OperationFailed as error:  # also permanent refusals, such as HTTP 451
             silent = type(error) in (ccxt.NetworkError, ccxt.RequestTimeout)
             raise Unavailable(_brief(error), answered=not silent) from error

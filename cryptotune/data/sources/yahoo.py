@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import yfinance
+from yfinance.data import YfData
 from yfinance.exceptions import YFException, YFPricesMissingError, YFTzMissingError
 
 from cryptotune.data.bars import COLUMNS, step
@@ -42,6 +43,7 @@ class Yahoo(Source):
         if start < earliest:
             return _empty(earliest + _MARGIN, earliest + _MARGIN)
         end = start + window
+        YfData.cache_get.cache_clear()  # it keeps failed replies too, so a retry would ask nobody
         try:
             frame = yfinance.Ticker(self._symbol).history(
                 interval="1wk" if interval == "1w" else interval,
