@@ -105,7 +105,7 @@ def _gather_architectures(data: dict[str, Any], folder: Path) -> None:
         return
     found = {name: _read(path) for name, path in _bundled("configs/models").items()} | own
     entries = data.get("models", Study.model_fields["models"].default)
-    names = []
+    names: list[Any] = []
     for entry in entries if isinstance(entries, list | tuple) else [entries]:
         if isinstance(entry, str | os.PathLike) and Path(entry).suffix in (".yaml", ".yml"):
             path = folder / entry if (folder / entry).is_file() else Path(entry)
