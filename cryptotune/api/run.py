@@ -1,25 +1,35 @@
 """A stored run, finished or not."""
 
+import html
 import io
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cryptotune.api.outputs import Outcome, current_outcome
-from cryptotune.errors import InputError, unknown
-from cryptotune.names import checked_name
-from cryptotune.store import StoreLike, open_store
+from cryptotune.api.forecasting import next_forecast
+from cryptotune.api.listing import RunLike, Status, find_run, status_of
+from cryptotune.api.newest import Supply
+from cryptotune.api.outputs import Outcome, current_outcome, refit_notes, write_outputs
+from cryptotune.api.planning import Data, Notify
+from cryptotune.api.refitting import begin_refit
+from cryptotune.api.winners import Winner, winners
+from cryptotune.data.reading import ReadOptions
+from cryptotune.errors import InputError
+from cryptotune.store import Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
 
 if TYPE_CHECKING:
+    from cryptotune.api.evaluating import Evaluation
     from cryptotune.evaluation import Results
 
 
 class Run:
     """A view of the records as they were when the run was opened. Reading it writes nothing."""
 
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, store: Store) -> None:
+        self.store = store
+        """Where newer bars are looked for, and refits are kept."""
         self.folder, self.name, self.url = folder, folder.name, folder.store.url
         self.plan = folder.plan()
         self.study = self.plan.study
@@ -27,6 +37,16 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<cryptotune run {self.name}>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        lines = (f"<p>{html.escape(line)}</p>" for line in (*self.verdicts.values(), *self.notes))
+        return "".join(lines) + self.summary.to_html(index=False, na_rep="")
+
+    @property
+    def status(self) -> Status:
+        """Its progress, failures and best settings, as they are in the store now."""
+        return status_of(self.folder)
 
     @cached_property
     def results(self) -> "Results":
@@ -45,7 +65,7 @@ class Run:
         if not self.outcome:
             return self.results.summary
         file = io.BytesIO(self.folder.store.read("summary.csv"))
-        names = {"coin": str, "model": str}
+        names = {"coin": str, "model": str, "tied_cells": "Int64"}
         return pd.read_csv(
             file, dtype=names, keep_default_na=False, na_values="", float_precision="round_trip"
         )
@@ -78,14 +98,85 @@ class Run:
             return self.outcome.notes
         from cryptotune.evaluation.verdict import notes
 
-        return notes(self.results)
+        return refit_notes(self.folder) + notes(self.results)
+
+    def report(self) -> str:
+        """Rebuild every file that derives from the records. Returns where `report.html` is."""
+        self.outcome = write_outputs(self.results, self.records)
+        return f"{self.url}/report.html"
+
+    def model(self, coin: str | None = None, model: str | None = None) -> Any:
+        """A saved Keras model: by default, the coin's best on the validation part."""
+        if coin is None and len(self.plan.coins) > 1:
+            raise InputError(f"Name one of the run's coins: {', '.join(self.plan.coins)}.")
+        (group,) = self._chosen(coin, model)[0].values()
+        return group[0].keras_model()
+
+    def predict(
+        self,
+        data: Data | None = None,
+        *,
+        coin: str | None = None,
+        model: str | None = None,
+        read: ReadOptions | None = None,
+        notify: Notify | None = None,
+    ) -> pd.DataFrame:
+        """A row for each coin: the forecast that follows `data`, or the store's newest bars."""
+        chosen, supply = self._chosen(coin, model, data, read, notify)
+        table = pd.DataFrame([next_forecast(group[0], supply) for group in chosen.values()])
+        scores = self.summary[["coin", "model", "rmse_vs_naive", "beats_naive"]]
+        table = table.merge(scores, on=["coin", "model"], how="left")
+        return table.assign(verdict=table["coin"].map(self.verdicts))
+
+    def evaluate(
+        self,
+        data: Data | None = None,
+        *,
+        coin: str | None = None,
+        model: str | None = None,
+        read: ReadOptions | None = None,
+        notify: Notify | None = None,
+    ) -> "Evaluation":
+        """Score the saved winners against no change, on the bars after the run's last."""
+        from cryptotune.api.evaluating import evaluate
+
+        return evaluate(*self._chosen(coin, model, data, read, notify))
+
+    def refit(
+        self,
+        data: Data | None = None,
+        *,
+        name: str | None = None,
+        coin: str | None = None,
+        model: str | None = None,
+        read: ReadOptions | None = None,
+        notify: Notify | None = None,
+        **options: Any,
+    ) -> "Run":
+        """Train the winning settings on the newest bars, as a new run. `options` are `search`'s."""
+        from cryptotune.api.searching import search
+
+        name, study, bars = begin_refit(*self._chosen(coin, model, data, read, notify), name)
+        told = {"notify": notify} if notify else {}
+        return search(study, data=bars, store=self.store, name=name, **told | options)
+
+    def _chosen(
+        self,
+        coin: str | None,
+        model: str | None,
+        data: Data | None = None,
+        read: ReadOptions | None = None,
+        notify: Notify | None = None,
+    ) -> tuple[dict[str, list[Winner]], Supply]:
+        supply = Supply(self.folder, self.plan, self.store, data, read or ReadOptions(), notify)
+        coins = supply.coins(coin)
+        found = winners(self.folder, self.plan, self.records, coins, model)
+        for lacking in (coin for coin in coins if coin not in found):
+            supply.warn(f"{lacking} is left out: it has no trained {model or 'network'}.")
+        return found, supply
 
 
-def open_run(name: str, store: StoreLike = None) -> Run:
-    """The run of that name in the store."""
+def open_run(name: RunLike = "latest", store: StoreLike = None) -> Run:
+    """The run of that name in the store, the `latest` one, or the one in that folder or URL."""
     opened = open_store(store)
-    folder = RunFolder(opened.under(f"runs/{checked_name('run', name)}"))
-    if not folder.exists():
-        names = opened.folders("runs")
-        raise InputError(unknown("run", name, names) if names else f"{opened.url} has no runs.")
-    return Run(folder)
+    return Run(find_run(name, opened), opened)

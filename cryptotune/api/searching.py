@@ -46,6 +46,7 @@ def search(
         refresh=refresh,
         notify=notify,
     )
+    baselines.require(prepared.plan.study.baselines)
     folder = prepared.folder
     plan = folder.begin(prepared.plan, prepared.bars)
     records = _usable_records(folder, plan)
