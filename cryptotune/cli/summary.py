@@ -10,6 +10,8 @@ from cryptotune.api.run import Run
 
 def print_summary(run: Run) -> None:
     click.echo(summary_table(run.summary))
+    if run.study.folds > 1:
+        click.echo("\n" + folds_table(run.results.folds))
     for paragraph in (run.notes, list(run.verdicts.values()), [f"Files: {run.url}"]):
         if paragraph:
             click.echo("\n" + "\n".join(paragraph))
@@ -26,8 +28,23 @@ def summary_table(summary: pd.DataFrame) -> str:
         "mae": ("MAE", "{:#.5g}".format),
         "mape": ("MAPE", "{:.4%}".format),
         "rmse_vs_naive": ("vs naive", "{:.4f}".format),
-        "p_value": ("p", lambda p: "" if math.isnan(p) else f"{p:.3f}"),
+        "p_value": ("p", lambda p: "" if math.isnan(p) else f"{p:.3f}" if p >= 0.001 else "<0.001"),
         "beats_naive": ("beats it", lambda wins: "yes" if wins else "no"),
     }
     cells = {title: summary[name].map(show) for name, (title, show) in formats.items()}
-    return pd.DataFrame(cells).to_string(index=False)
+    table = pd.DataFrame(cells)
+    bounds = zip(summary["rmse_vs_naive_low"], summary["rmse_vs_naive_high"], strict=True)
+    spans = [f"{low:.4f} to {high:.4f}" if low < high else "" for low, high in bounds]
+    table.insert(table.columns.get_loc("p"), "95% interval", spans)
+    return table.to_string(index=False)
+
+
+def folds_table(folds: pd.DataFrame) -> str:
+    """Each model's RMSE over no change's, a column for each fold."""
+    models = folds[folds["model"] != "naive"].groupby(["coin", "model"], sort=False)
+    rows = [
+        {"coin": coin, "model": model}
+        | dict(zip(rows["fold"].map("fold {} vs naive".format), rows["rmse_vs_naive"], strict=True))
+        for (coin, model), rows in models
+    ]
+    return pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.4f}".format)

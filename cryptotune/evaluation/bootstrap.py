@@ -54,7 +54,7 @@ def confidence_set(losses: np.ndarray, horizon: int) -> np.ndarray:
 
     Hansen, Lunde and Nason (2011), "The model confidence set", with their range statistic.
     """
-    # Equal rows, as of no change and ARIMA(0,1,0), have no variance to divide by: they share a fate.
+    # Equal rows, as of no change and ARIMA(0,1,0), have no variance to divide by.
     firsts: dict[bytes, int] = {}
     twins = [firsts.setdefault(row.tobytes(), index) for index, row in enumerate(losses)]
     distinct = np.array(list(firsts.values()))

@@ -1,28 +1,50 @@
 """The tables and the summary as the files of a run."""
 
 import json
+from collections.abc import Mapping
 
-import pandas as pd
-
+from cryptotune.evaluation.formats import Table, csv, markdown_text
 from cryptotune.evaluation.results import Results
+from cryptotune.evaluation.tables import tables
 from cryptotune.evaluation.verdict import notes, verdicts
 
 
 def files(results: Results) -> dict[str, bytes]:
     """By their paths in the run's folder."""
-    summary = results.summary
-    return {
-        "trials.csv": csv(results.trials),
-        "best.json": json.dumps(results.best, indent=1).encode(),
-        "summary.csv": csv(summary),
-        "summary.md": "\n\n".join([*verdicts(results).values(), *notes(results)]).encode(),
-        "predictions.parquet": results.predictions.to_parquet(index=False),
+    found = tables(results)
+    derived = {
+        "trials.csv": csv(results.labelled(results.trials)),
+        "best.json": _best(results).encode(),
+        "summary.csv": csv(results.summary),
+        "summary.md": _page(results, found).encode(),
+        "predictions.parquet": results.labelled(results.predictions).to_parquet(index=False),
     }
+    for name, table in found.items():
+        derived[f"tables/{name}.csv"] = table.csv()
+        derived[f"tables/{name}.md"] = table.markdown().encode()
+        derived[f"tables/{name}.tex"] = table.latex().encode()
+    return derived
 
 
-def csv(table: pd.DataFrame) -> bytes:
-    """With every digit, and `true` or `false` for a truth value."""
-    flags = {
-        name: table[name].map({True: "true", False: "false"}) for name in table.select_dtypes(bool)
-    }
-    return table.assign(**flags).to_csv(index=False, lineterminator="\n").encode()
+def _best(results: Results) -> str:
+    best = {}
+    for coin, models in results.best.items():
+        label = {"caveat": caveat} if (caveat := results.caveat(coin)) else {}
+        best[coin] = {model: settings | label for model, settings in models.items()}
+    return json.dumps(best, indent=1)
+
+
+def _page(results: Results, found: Mapping[str, Table]) -> str:
+    """The verdicts come first, then what qualifies them, then the figures."""
+    horizon = results.study.horizon
+    data = [
+        f"{coin}: {plan}, forecast {horizon} {'bar' if horizon == 1 else 'bars'} ahead."
+        for coin, plan in results.plan.coins.items()
+    ]
+    sections = [
+        "# Summary\n",
+        *(f"{markdown_text(sentence)}\n" for sentence in verdicts(results).values()),
+        "".join(f"- {markdown_text(line)}\n" for line in [*notes(results), *data]),
+        *(table.markdown(level=2) for table in found.values()),
+    ]
+    return "\n".join(sections)

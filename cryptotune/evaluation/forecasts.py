@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from cryptotune.evaluation.significance import clark_west
+from cryptotune.evaluation.significance import clark_west, hodrick
 
 METRICS = ["rmse", "mae", "mape"]
 
@@ -60,12 +60,18 @@ class Forecasts:
 
     def p_value(self, horizon: int) -> float:
         """Clark-West on log returns over volatility, so that no wild stretch decides alone."""
-
-        def scaled(prices: np.ndarray) -> np.ndarray:
+        actual, predicted = (
             # A network that learns the price can forecast one below zero.
-            return np.log(np.maximum(prices / self.last_close, 1e-3)) / self.volatility
-
-        return clark_west(scaled(self.actual), scaled(self.predicted), horizon)
+            np.log(np.maximum(prices / self.last_close, 1e-3)) / self.volatility
+            for prices in (self.actual, self.predicted)
+        )
+        p_value = clark_west(actual, predicted, horizon)
+        if horizon == 1 or len(actual) < horizon:
+            return p_value
+        # On a random walk, HAC errors alone pass a far forecast of reversal twice too often.
+        steps = np.diff(np.log(np.r_[self.last_close, self.actual[-horizon:]]))
+        weights = predicted.mean(axis=0) / self.volatility
+        return max(p_value, hodrick(weights, actual * self.volatility, steps))
 
     @property
     def calls(self) -> np.ndarray:

@@ -85,7 +85,7 @@ class Results:
         return self.labelled(table)
 
     def caveat(self, *coins: str) -> str:
-        """`optimistic`, `simulated`, both or nothing: what every figure of these coins must carry."""
+        """`optimistic`, `simulated`, both or nothing: what these coins' figures must carry."""
         applies = {
             "optimistic": self.study.protocol == "paper",
             "simulated": any(self.plan.coins[coin].simulated for coin in coins),

@@ -29,19 +29,24 @@ def clark_west(actual: np.ndarray, predicted: np.ndarray, horizon: int = 1) -> f
 
 
 def long_run_variance(series: np.ndarray, horizon: int = 1) -> float:
-    """Newey and West's (1987) estimate, with more lags where the errors overlap.
-
-    Its weights shrink even the covariances that the overlap is known to cause. So beyond one bar
-    it is the larger of that and Diebold and Mariano's (1995) estimate, which counts them in full.
-    """
+    """Newey and West's (1987) estimate, with more lags where the errors overlap."""
     x = series - series.mean()
     lags = math.floor(4 * (len(x) / 100) ** (2 / 9)) + 2 * (horizon - 1)
-    steps = np.arange(1, min(lags + 1, len(x)))
-    products = np.array([x[k:] @ x[:-k] for k in steps])
-    covariance = (1 - steps / (lags + 1)) @ products
-    if horizon > 1:
-        covariance = max(covariance, products[: horizon - 1].sum())
-    return float((x @ x + 2 * covariance) / len(x))
+    covariances = sum(
+        (1 - k / (lags + 1)) * (x[k:] @ x[:-k]) for k in range(1, min(lags + 1, len(x)))
+    )
+    return float((x @ x + 2 * covariances) / len(x))
+
+
+def hodrick(weights: np.ndarray, returns: np.ndarray, steps: np.ndarray) -> float:
+    """The one-sided p-value that Σ weights·returns is above zero, where the `returns` overlap.
+
+    Hodrick's (1992) errors. Each of the `returns` (bars,) is a sum of one-bar `steps`
+    (bars + horizon − 1,). Regrouped by step, the sum's terms do not overlap at all.
+    """
+    horizon = len(steps) - len(returns) + 1
+    spread = np.linalg.norm(np.convolve(weights, np.ones(horizon)) * steps)
+    return float(special.ndtr(-(weights @ returns) / spread)) if spread > 0 else 1.0
 
 
 def holm(p_values: np.ndarray, family: int) -> np.ndarray:

@@ -1,21 +1,24 @@
 """The results in plain words."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 
+from cryptotune.evaluation.formats import shown
 from cryptotune.evaluation.results import Results
-from cryptotune.evaluation.summary import LEVEL
+from cryptotune.evaluation.significance import LEVEL
 from cryptotune.proposers import Standing
 
 
 def verdicts(results: Results) -> dict[str, str]:
     """For each coin, a sentence on whether anything beat no change."""
     summary, sentences = results.summary, {}
-    for coin, data in results.plan.coins.items():
+    pooled = f", over {results.study.folds} folds" if results.study.folds > 1 else ""
+    for coin in results.plan.coins:
         rows = summary[(summary["coin"] == coin) & (summary["model"] != "naive")]
-        label = f"{coin} (simulated)" if data.simulated else coin
-        sentences[coin] = f"{label}: {verdict(rows)}"
+        label = f"{coin} ({caveat})" if (caveat := results.caveat(coin)) else coin
+        sentences[coin] = f"{label}{pooled}: {verdict(rows)}"
     return sentences
 
 
@@ -27,53 +30,87 @@ def verdict(rows: pd.DataFrame) -> str:
     wins = rows[rows["beats_naive"]]
     best = (rows if wins.empty else wins).iloc[0]
     p = "p < 0.001" if best["p_value"] < 0.001 else f"p = {best['p_value']:.3f}"
-    score = f"{best['rmse_vs_naive']:.4f} times no change's RMSE"
+    score = f"{shown('rmse_vs_naive', best['rmse_vs_naive'])} times no change's RMSE ({p})"
     if wins.empty:
-        chance = ", which luck can explain" if best["rmse_vs_naive"] < 1 else ""
-        chance *= bool(best["p_value"] >= LEVEL)
-        return f"nothing beat no change. The closest was {best['model']}, at {score} ({p}){chance}."
+        if best["rmse_vs_naive"] < 1:
+            lucky = best["p_value"] >= LEVEL
+            score += ", which luck can explain" if lucky else ", but some of its reruns are missing"
+        return f"nothing beat no change. The closest was {best['model']}, at {score}."
     if len(wins) == 1:
-        return f"{best['model']} beat no change, at {score} ({p})."
+        return f"{best['model']} beat no change, at {score}."
     *most, last = wins["model"]
-    return (
-        f"{', '.join(most)} and {last} beat no change. "
-        f"The best was {best['model']}, at {score} ({p})."
-    )
+    return f"{', '.join(most)} and {last} beat no change. The best was {best['model']}, at {score}."
 
 
 def notes(results: Results) -> list[str]:
     """What a reader must know before trusting the figures."""
-    found = []
-    if results.study.protocol == "paper":
-        found.append(
+    found = [*_run_notes(results), *_coin_notes(results)]
+    for (coin, model), folds in results.rows.items():
+        for standing in folds:
+            fold = f", fold {standing.contest.dataset.fold}" if len(folds) > 1 else ""
+            found += [f"{coin}, {model}{fold}: {note}" for note in _contest_notes(standing)]
+        found += [f"{coin}, {model}: {note}" for note in _row_notes(folds)]
+    return found
+
+
+def _run_notes(results: Results) -> Iterator[str]:
+    study = results.study
+    if study.protocol == "paper":
+        yield (
             "These figures are optimistic: under protocol: paper the scaler saw every bar, and the "
             "winners were picked on the test part."
         )
     if not results.finished:
         left = sum(standing.to_do for standing in results.standings)
-        found.append(
-            f"The run is unfinished, with up to {left:,} trials left. Repeat the search to go on."
+        limit = f" (max_minutes is {study.max_minutes:g})" if study.max_minutes else ""
+        yield (
+            f"The run is unfinished, with up to {left:,} trials left{limit}. "
+            "Repeat the search to go on."
         )
+    if study.horizon > 1:
+        yield (
+            f"Forecasts reach {study.horizon} bars ahead, so their errors overlap. "
+            "The tests, intervals and fees allow for that."
+        )
+
+
+def _coin_notes(results: Results) -> Iterator[str]:
+    summary = results.summary
     for coin, data in results.plan.coins.items():
         if data.simulated:
-            found.append(f"{coin} is simulated, and says nothing about any real market.")
+            yield f"{coin} is simulated, and says nothing about any real market."
         if results.study.gaps == "auto" and any(d.gaps == "join" for d in data.datasets):
-            found.append(f"{coin} misses so many bars that neighbours of a gap count as adjacent.")
-    for standing in results.standings:
-        coin, fold, model = standing.contest.id
-        where = f"{coin}, {model}" + (f", fold {fold}" if results.study.folds > 1 else "")
-        found += [f"{where}: {note}" for note in _contest_notes(standing)]
-    return found
+            yield f"{coin} misses so many bars that neighbours of a gap count as adjacent."
+        if summary["rmse_vs_naive_low"][summary["coin"] == coin].isna().any():
+            yield f"{coin} has too few test bars at this horizon for intervals or a confidence set."
 
 
 def _contest_notes(standing: Standing) -> Iterator[str]:
     cells, seeds = standing.contest.size, len(standing.reruns) + len(standing.missing_reruns)
-    if standing.missing_search and standing.reruns:
-        settled = sum(cell.status != "missing" for cell in standing.cells)
-        yield f"{cells - settled} of {cells} cells were left out, so its winner is the best so far."
+    if standing.missing_search:
+        left = cells - sum(cell.status != "missing" for cell in standing.cells)
+        outcome = "its winner is the best so far" if standing.reruns else "it has no result yet"
+        yield f"{left} of {cells} cells were left out, so {outcome}."
+    elif standing.missing_reruns and not standing.reruns:
+        yield "it has not been scored on the test part yet."
     if standing.all_diverged:
-        yield "every trial diverged, so it has no result."
+        yield f"every {'seed' if standing.winner else 'trial'} diverged, so it has no result."
     elif diverged := sum(record.status != "ok" for record in standing.reruns):
         yield f"{diverged} of {seeds} seeds diverged and are left out, so it claims no win."
     if standing.reruns and standing.missing_reruns:
         yield f"only {len(standing.reruns)} of {seeds} seeds are in, so it claims no win."
+
+
+def _row_notes(folds: list[Standing]) -> Iterator[str]:
+    """What a baseline saw, and whether a network's settings keep winning."""
+    contest = folds[-1].contest
+    if contest.model != "naive":
+        last = "in the last fold, " if len(folds) > 1 else ""
+        yield from (f"{last}{record.note}." for record in folds[-1].reruns if record.note)
+    winners = Counter(standing.winner.trial.cell for standing in folds if standing.winner)
+    if winners.total() > 1 and contest.size > 1:
+        [(settings, wins)] = winners.most_common(1)
+        if wins == 1:
+            yield f"different settings won each of {winners.total()} folds."
+        else:
+            yield f"the same settings won {wins} of {winners.total()} folds ({settings})."

@@ -31,7 +31,7 @@ def is_complete(standing: Standing) -> bool:
 def tied_cells(standing: Standing) -> int | None:
     """How many other cells came within one standard deviation of the winner.
 
-    It is the deviation of the winner's validation RMSE over its seeds: what a new seed would change.
+    It is the deviation of the winner's validation RMSE over its reruns.
     """
     scores = [record.val_rmse or 0 for record in sound_reruns([standing])]
     if not standing.winner or len(scores) < 2:
