@@ -121,7 +121,9 @@ def _by_name(
         at: name for at, name in free.items() if headings.qualifier(name) not in others - {own, ""}
     }
     found = {role: best[0] for role in COLUMNS if (best := _best(free, role))}
-    if len(volumes := _best(free, "volume")) > 1 and _is_worth_of(table, *volumes[:2], closes[0]):
+    if len(volumes := _best(free, "volume")) > 1 and _is_worth_of(
+        table, volumes[0], volumes[1], closes[0]
+    ):
         found["volume"] = volumes[1]
     return found | {"close": closes[0]} | given
 

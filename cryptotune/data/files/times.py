@@ -57,6 +57,9 @@ def parse_times(cells: pa.ChunkedArray, zone: tzinfo | None, order: str | None) 
         aware = getattr(cells.type, "tz", None)
         times = cells.cast(pa.timestamp("us", aware), safe=False).to_numpy().view(np.int64)
         return times if aware else zones.to_utc(times, zone)
+    if pa.types.is_floating(cells.type):
+        with contextlib.suppress(pa.ArrowInvalid):  # or whole counts are spelled with an exponent
+            cells = cells.cast(pa.int64())
     text = cells.cast(pa.string())
     for quick in (_all_counts, _all_iso):
         with contextlib.suppress(pa.ArrowInvalid):

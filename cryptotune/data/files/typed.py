@@ -64,6 +64,8 @@ def frame_table(frame: pd.DataFrame, name: str = "the DataFrame") -> Table:
 
 def _json_frame(value: Any) -> pd.DataFrame:
     if isinstance(value, list):
+        if len({len(row) if isinstance(row, list) else None for row in value}) > 1:
+            raise ValueError("its rows differ in length")
         return pd.DataFrame(value, dtype=object)
     if not isinstance(value, dict):
         raise ValueError("it holds no list")
