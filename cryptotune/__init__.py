@@ -7,14 +7,18 @@ from cryptotune.errors import CryptotuneError, InputError
 
 if TYPE_CHECKING:
     from cryptotune.api.data import fetch_bars, import_bars, stored_bars
+    from cryptotune.api.listing import list_runs
+    from cryptotune.api.outline import dry_run
     from cryptotune.api.run import Run, open_run
     from cryptotune.api.searching import search
 
 # Loaded on first use, so that `cryptotune --help` loads nothing heavy.
 _MODULES = {
     "Run": "run",
+    "dry_run": "outline",
     "fetch_bars": "data",
     "import_bars": "data",
+    "list_runs": "listing",
     "open_run": "run",
     "search": "searching",
     "stored_bars": "data",
@@ -23,8 +27,10 @@ __all__ = [
     "CryptotuneError",
     "InputError",
     "Run",
+    "dry_run",
     "fetch_bars",
     "import_bars",
+    "list_runs",
     "open_run",
     "search",
     "stored_bars",

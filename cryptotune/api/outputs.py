@@ -1,6 +1,7 @@
 """Writes the files that derive from a run's records, and knows when they are up to date."""
 
 import json
+from collections.abc import Iterable
 from importlib import metadata
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ from cryptotune.trials.trial import digest
 if TYPE_CHECKING:
     from cryptotune.evaluation import Results
 
+REFIT_FILE = "refit.txt"
+"""Names the run whose winners this one refits."""
+
 
 class Outcome(BaseModel):
     """`outcome.json`: the run in brief. It is written last, so it vouches for the other files."""
@@ -21,38 +25,66 @@ class Outcome(BaseModel):
     basis: str
     """A hash of the plan and the records that the files were made from."""
     finished: bool
+    done: int
+    """How many trials are in, no change's aside."""
     verdicts: dict[str, str]
     notes: list[str]
     files: dict[str, str]
     """Each derived file's hash."""
 
 
-def basis_of(plan: Plan, records: Records) -> str:
+def basis_of(plan: Plan, keys: Iterable[str]) -> str:
+    """`keys` are those of the run's records."""
     study = plan.study.model_dump(mode="json", exclude={"max_minutes"})
-    return digest([study, sorted(records), metadata.version("cryptotune")])
+    return digest([study, sorted(keys), metadata.version("cryptotune")])
+
+
+def stored_outcome(folder: RunFolder) -> Outcome | None:
+    """`outcome.json`, if it is sound. It may be out of date."""
+    try:
+        return Outcome.model_validate_json(folder.store.read("outcome.json"))
+    except (FileNotFoundError, ValidationError):
+        return None
 
 
 def current_outcome(folder: RunFolder, plan: Plan, records: Records) -> Outcome | None:
     """The stored outcome, if it and every file that it lists are whole and up to date."""
+    outcome = stored_outcome(folder)
+    if not outcome or outcome.basis != basis_of(plan, records):
+        return None
     try:
-        outcome = Outcome.model_validate_json(folder.store.read("outcome.json"))
-        current = outcome.basis == basis_of(plan, records) and all(
+        current = all(
             ".." not in path
             and not path.startswith("/")
             and file_hash(folder.store.read(path)) == hashed
             for path, hashed in outcome.files.items()
         )
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError:
         return None
     return outcome if current else None
+
+
+def refit_notes(folder: RunFolder) -> list[str]:
+    """What a refit's verdict does and does not show; nothing for any other run."""
+    if not folder.store.exists(REFIT_FILE):
+        return []
+    source = folder.store.read(REFIT_FILE).decode(errors="replace").strip()
+    return [
+        f"This run refits the winners of {source[:80]!r} and holds out few bars. Its test part can "
+        "show a broken network, but is too short to show or rule out a small gain. For that, see "
+        "the first run's verdict and `cryptotune evaluate`."
+    ]
 
 
 def write_outputs(results: "Results", records: Records) -> Outcome:
     from cryptotune.evaluation.files import files
     from cryptotune.evaluation.verdict import notes, verdicts
+    from cryptotune.report import report_files
 
-    store = results.folder.store
-    derived = files(results) | _models(results)
+    store, refit = results.folder.store, refit_notes(results.folder)
+    sentences, caveats = verdicts(results), refit + notes(results)
+    derived = files(results) | _models(results) | report_files(results, sentences, caveats)
+    derived["summary.md"] += "".join(f"\n\n{note}\n" for note in refit).encode()
     for path, data in derived.items():
         store.write(path, data)
     for folder in ("models", "tables", "charts"):
@@ -61,8 +93,9 @@ def write_outputs(results: "Results", records: Records) -> Outcome:
     outcome = Outcome(
         basis=basis_of(results.plan, records),
         finished=results.finished,
-        verdicts=verdicts(results),
-        notes=notes(results),
+        done=sum(s.done for s in results.standings if s.contest.model != "naive"),
+        verdicts=sentences,
+        notes=caveats,
         files={path: file_hash(data) for path, data in derived.items()},
     )
     store.write("outcome.json", outcome.model_dump_json(indent=1).encode())

@@ -1,7 +1,7 @@
 """From a study to its bars and its plan, before anything is written to a run or trained."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,12 +36,17 @@ def prepare(
     store: Store,
     *,
     name: str | None,
-    data: Data | None,
+    data: Data | Mapping[str, CoinBars] | None,
     read: ReadOptions,
     refresh: bool,
     notify: Notify,
 ) -> Prepared:
-    """Choose the bars, split them, and check the study against the run that it would extend."""
+    """Choose the bars, split them, and check the study against the run that it would extend.
+
+    A mapping as `data` holds each coin's bars, already chosen.
+    """
+    if isinstance(data, Mapping) and not all(isinstance(one, CoinBars) for one in data.values()):
+        raise InputError("data is one coin's DataFrame or file. Import several with import_bars.")
     if name is not None and checked_name("run", name) == "latest":
         raise InputError("'latest' always means the newest run. Give another --name.")
 
@@ -52,13 +57,16 @@ def prepare(
             store, coin, span, source=study.source, refresh=refresh, notify=notify
         )
 
-    if data is None:
-        coins = study.coins or selection.stored_coins(store) or DEFAULT_COINS
-        chosen = {coin: obtain(coin, study.span_of(coin)) for coin in coins}
+    if isinstance(data, Mapping):
+        bars = dict(data)
     else:
-        coin = _coin_of(data, study)
-        chosen = {coin: selection.select(read_bars(data, read, notify), study.span_of(coin))}
-    bars = {coin: _with_other_coins(coin, own, study, obtain) for coin, own in chosen.items()}
+        if data is None:
+            coins = study.coins or selection.stored_coins(store) or DEFAULT_COINS
+            chosen = {coin: obtain(coin, study.span_of(coin)) for coin in coins}
+        else:
+            coin = _coin_of(data, study)
+            chosen = {coin: selection.select(read_bars(data, read, notify), study.span_of(coin))}
+        bars = {coin: _with_other_coins(coin, own, study, obtain) for coin, own in chosen.items()}
 
     # Validated again, since its limits count the coins.
     study = load_study(study, {"coins": list(bars)})
@@ -90,10 +98,14 @@ def _coin_of(data: Data, study: Study) -> str:
 def _with_other_coins(
     coin: str, own: Selection, study: Study, obtain: Callable[[str, Span], Selection]
 ) -> CoinBars:
-    bars, others = own.bars, {}
-    for other in dict.fromkeys(feature.rpartition(".")[0] for feature in study.features):
-        if other not in ("", coin):
-            first, last = bars.frame["timestamp"].iloc[[0, -1]]
-            span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
-            others[other] = obtain(other, span).bars
+    bars = own.bars
+    first, last = bars.frame["timestamp"].iloc[[0, -1]]
+    span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
+    others = {other: obtain(other, span).bars for other in other_coins(coin, study)}
     return CoinBars(joined(coin, bars, others), bars.interval, bars.market, own.left_out)
+
+
+def other_coins(coin: str, study: Study) -> list[str]:
+    """The coins whose bars the networks of `coin` read beside its own."""
+    owners = dict.fromkeys(feature.rpartition(".")[0] for feature in study.features)
+    return [owner for owner in owners if owner not in ("", coin)]

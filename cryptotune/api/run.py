@@ -16,7 +16,7 @@ from cryptotune.api.refitting import begin_refit
 from cryptotune.api.winners import Winner, winners
 from cryptotune.data.reading import ReadOptions
 from cryptotune.errors import InputError
-from cryptotune.store import Store, StoreLike, open_store
+from cryptotune.store import StoreLike, open_store
 from cryptotune.trials import RunFolder
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 class Run:
     """A view of the records as they were when the run was opened. Reading it writes nothing."""
 
-    def __init__(self, folder: RunFolder, store: Store) -> None:
-        self.store = store
+    def __init__(self, folder: RunFolder, store: StoreLike = None) -> None:
+        self.store = open_store(store)
         """Where newer bars are looked for, and refits are kept."""
         self.folder, self.name, self.url = folder, folder.name, folder.store.url
         self.plan = folder.plan()

@@ -2,11 +2,15 @@
 
 import math
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from cryptotune import baselines
+from cryptotune.api.export import checked_target, export_folder
+from cryptotune.api.outline import outline_of
 from cryptotune.api.outputs import write_outputs
 from cryptotune.api.planning import Data, Notify, prepare
+from cryptotune.api.remote import train_as_job
 from cryptotune.api.run import Run
 from cryptotune.data.reading import ReadOptions
 from cryptotune.errors import CryptotuneError, InputError
@@ -14,19 +18,24 @@ from cryptotune.proposers import standings
 from cryptotune.store import StoreLike, open_store
 from cryptotune.study import StudyLike, load_study
 from cryptotune.trials import ENGINE_VERSION, Plan, Record, RunFolder
+from cryptotune.trials.plan import CoinBars
 from cryptotune.tuning.launch import train_missing
 from cryptotune.tuning.progress import OnProgress
+from cryptotune.tuning.resources import cluster_address, is_jobs_address
 
 
 def search(
     study: StudyLike = None,
     *,
-    data: Data | None = None,
+    data: Data | Mapping[str, CoinBars] | None = None,
     read: ReadOptions | None = None,
     store: StoreLike = None,
     name: str | None = None,
     refresh: bool = False,
     workers: int | None = None,
+    address: str | None = None,
+    device: str = "auto",
+    export: StoreLike = None,
     notify: Notify = lambda message: None,
     on_progress: OnProgress = lambda progress: None,
     **settings: Any,
@@ -35,6 +44,7 @@ def search(
 
     `study` is a preset's name, a YAML file or a mapping, and further keywords change its settings.
     `data`, a DataFrame or a file, is searched as the one coin without being imported.
+    `address` names a Ray cluster, and `export` a second store that gets a copy of the run.
     """
     began = time.time()
     prepared = prepare(
@@ -48,10 +58,12 @@ def search(
     )
     baselines.require(prepared.plan.study.baselines)
     folder = prepared.folder
+    if export:
+        checked_target(folder, export)
     plan = folder.begin(prepared.plan, prepared.bars)
     records = _usable_records(folder, plan)
     to_do = sum(standing.to_do for standing in standings(plan, records))
-    notify(f"Run {folder.name}: {to_do:,} trials to do.")
+    notify(outline_of(prepared, records, workers, device, address).brief)
     if to_do:
         if plan.engine_version != ENGINE_VERSION:
             raise InputError(
@@ -60,8 +72,16 @@ def search(
             )
         folder.clear("failures")
         deadline = began + 60 * (plan.study.max_minutes or math.inf)
-        train_missing(folder, plan, records, workers, deadline, on_progress)
-    return _concluded(Run(folder))
+        if (cluster := cluster_address(address)) and is_jobs_address(cluster):
+            train_as_job(folder, plan, workers, deadline, on_progress, device, cluster, notify)
+        else:
+            train_missing(
+                folder, plan, records, workers, deadline, on_progress, device, address, notify
+            )
+    run = concluded(Run(folder, store))
+    if export:
+        notify(str(export_folder(folder, export)))
+    return run
 
 
 def _usable_records(folder: RunFolder, plan: Plan) -> dict[str, Record]:
@@ -77,7 +97,7 @@ def _usable_records(folder: RunFolder, plan: Plan) -> dict[str, Record]:
     return records
 
 
-def _concluded(run: Run) -> Run:
+def concluded(run: Run) -> Run:
     """Bring the run's files up to date, and fail if it has no result or lost trials to crashes."""
     run.outcome = run.outcome or write_outputs(run.results, run.records)
     if run.outcome.finished:

@@ -7,8 +7,12 @@ import sys
 
 import click
 
+from cryptotune.cli.cluster import cluster
 from cryptotune.cli.data import data
+from cryptotune.cli.export import export
+from cryptotune.cli.runs import report, runs
 from cryptotune.cli.search import search
+from cryptotune.cli.winners import evaluate, predict, refit
 from cryptotune.errors import CryptotuneError
 
 
@@ -24,7 +28,7 @@ def cryptotune() -> None:
     """
 
 
-for _command in (search, data):
+for _command in (search, runs, report, predict, evaluate, refit, export, data, cluster):
     cryptotune.add_command(_command)
 
 

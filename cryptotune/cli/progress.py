@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from cryptotune.api.durations import spoken
 from cryptotune.tuning.progress import Progress
 
 PLAIN_LINE_SECONDS = 15
@@ -53,10 +54,3 @@ def live_progress() -> Iterator[Display]:
         yield display
     finally:
         display.close()
-
-
-def spoken(seconds: float) -> str:
-    """A rough length of time."""
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -24,6 +24,26 @@ from cryptotune.cli.options import store_option
 @click.option("--refresh", is_flag=True, help="Fetch the newest bars first.")
 @click.option("--name", help="The run's name.  [default: derived from the study and the data]")
 @click.option("--workers", type=click.IntRange(1), help="The most workers to use.")
+@click.option(
+    "--address",
+    metavar="RAY_ADDRESS",
+    help="A Ray cluster: auto on its head, or http://HOST:8265 to submit a job from elsewhere.  "
+    "[default: $RAY_ADDRESS, or this machine]",
+)
+@click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "gpu"], case_sensitive=False),
+    default="auto",
+    help="What trains the networks.  [default: GPUs, where there are or can be any]",
+)
+@click.option("--export", metavar="DEST", help="Copy the finished run into this other store.")
+@click.option("--dry-run", is_flag=True, help="Print the plan and its time, and train nothing.")
+@click.option(
+    "--price-per-hour",
+    type=click.FloatRange(0, 1e9),
+    metavar="PRICE",
+    help="With --dry-run: what the workers' machines cost together, to estimate the bill.",
+)
 @store_option
 @read_options
 def search(
@@ -34,6 +54,8 @@ def search(
     mode: str | None,
     interval: str | None,
     read: dict[str, Any],
+    dry_run: bool,
+    price_per_hour: float | None,
     **options: Any,
 ) -> None:
     """Find each model's best settings, rerun them, and compare with no change.
@@ -44,7 +66,9 @@ def search(
     Example:
       cryptotune search --coin xrp --model gru --set 'space.batch_size=[16,32]'
     """
-    from cryptotune.api import searching
+    if price_per_hour is not None and not dry_run:
+        raise click.UsageError("--price-per-hour prices a plan, so it needs --dry-run.")
+    from cryptotune.api import outline, searching
     from cryptotune.cli.progress import live_progress
     from cryptotune.cli.summary import print_summary
     from cryptotune.data.reading import ReadOptions
@@ -53,6 +77,19 @@ def search(
     flags = {"coins": coins, "models": models, "mode": mode, "interval": interval}
     settings = dict(map(parse_assignment, changes)) | {k: v for k, v in flags.items() if v}
     with live_progress() as display:
+        if dry_run:
+            options.pop("export", None)
+            plan = outline.dry_run(
+                load_study(study, settings),
+                read=ReadOptions(**read),
+                notify=display.notify,
+                **options,
+            )
+            click.echo(plan)
+            if price_per_hour is not None:
+                low, high = plan.cost(price_per_hour)
+                click.echo(f"  Cost at {price_per_hour:g} an hour: {low:,.2f} to {high:,.2f}.")
+            return
         run = searching.search(
             load_study(study, settings),
             read=ReadOptions(**read),

@@ -1,1 +1,5 @@
-"""Charts and the page."""
+"""The charts, and the page that holds them."""
+
+from cryptotune.report.page import report_files
+
+__all__ = ["report_files"]

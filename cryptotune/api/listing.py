@@ -1,0 +1,141 @@
+"""Finding runs, and where each stands. Nothing here computes a summary."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from cryptotune.api.outputs import basis_of, stored_outcome
+from cryptotune.errors import CryptotuneError, InputError, unknown
+from cryptotune.names import checked_name
+from cryptotune.proposers import Standing, standings
+from cryptotune.store import Store, StoreLike, open_store
+from cryptotune.trials import RunFolder
+
+RunLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Leader:
+    """The best search trial so far of one coin, fold and model."""
+
+    coin: str
+    fold: int
+    model: str
+    done: int
+    to_do: int
+    settings: str | None
+    val_rmse_vs_naive: float | None
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    state: Literal["finished", "unfinished", "failed", "unreadable"]
+    """`failed`: unfinished, with trials that crashed in the latest search."""
+    created: datetime | None = None
+    coins: tuple[str, ...] = ()
+    done: int = 0
+    to_do: int = 0
+    verdicts: dict[str, str] = field(default_factory=dict)
+    """Empty where the run has gone on since its files were written."""
+    notes: tuple[str, ...] = ()
+    failures: dict[str, list[str]] = field(default_factory=dict)
+    """For each cause, the trials that crashed with it."""
+    best: tuple[Leader, ...] = ()
+
+
+def find_run(name: RunLike, store: Store) -> RunFolder:
+    """By its name, as `latest`, or by the path or URL of its own folder."""
+    name = os.fspath(name)
+    if name == "latest" and (folders := _folders(store)):
+        return folders[-1]
+    if "/" in name or name == ".":
+        folder = RunFolder(open_store(name))
+        if folder.exists():
+            return folder
+        raise InputError(f"{name} holds no run.json. Give a run's name, or its own folder.")
+    folder = RunFolder(store.under(f"runs/{checked_name('run', name)}"))
+    if folder.exists():
+        return folder
+    if (beside := RunFolder(open_store(name))).exists():
+        return beside
+    names = [folder.name for folder in _folders(store)]
+    none = f"{store.url} has no runs. Make one with `cryptotune search`, or give another --store."
+    raise InputError(unknown("run", name, names) if names else none)
+
+
+def list_runs(store: StoreLike = None) -> list[Status]:
+    """The store's runs, oldest first, without `best`."""
+    return list(_statuses(_folders(open_store(store))))
+
+
+def _statuses(folders: list[RunFolder]) -> Iterator[Status]:
+    for folder in folders:
+        try:
+            yield status_of(folder, with_best=False)
+        except CryptotuneError as error:
+            yield Status(folder.name, "unreadable", notes=(str(error),))
+
+
+def status_of(folder: RunFolder, with_best: bool = True) -> Status:
+    plan, outcome = folder.plan(), stored_outcome(folder)
+    # The records' names are enough to tell whether the run has changed since its outcome.
+    names = folder.store.files("trials")
+    keys = [name.removesuffix(".json") for name in names if name.endswith(".json")]
+    if outcome and outcome.basis != basis_of(plan, keys):
+        outcome = None
+    if outcome and outcome.finished and not with_best:
+        contests, done = [], outcome.done
+    else:
+        contests = [s for s in standings(plan, folder.records()) if s.contest.model != "naive"]
+        done = sum(standing.done for standing in contests)
+    to_do = sum(standing.to_do for standing in contests)
+    missing = {t.key for s in contests for t in (*s.missing_search, *s.missing_reruns)}
+    failures: dict[str, list[str]] = {}
+    for key, failure in (folder.failures() if to_do else {}).items():
+        if key in missing:
+            trial = failure.trial
+            cell = f" ({trial.settings}, seed {trial.seed})" if trial.settings else ""
+            failures.setdefault(failure.cause, []).append(
+                f"{trial.dataset.coin}, {trial.model}{cell}"
+            )
+    networks = [standing for standing in contests if not standing.contest.is_baseline]
+    return Status(
+        folder.name,
+        "failed" if failures else "unfinished" if to_do else "finished",
+        plan.created,
+        tuple(plan.coins),
+        done,
+        to_do,
+        outcome.verdicts if outcome else {},
+        tuple(outcome.notes) if outcome else (),
+        failures,
+        tuple(_leader(folder, standing) for standing in networks if with_best),
+    )
+
+
+def _leader(folder: RunFolder, standing: Standing) -> Leader:
+    settings = ratio = None
+    if (winner := standing.winner) and winner.val_rmse is not None:
+        settings = str(winner.trial.settings)
+        ratio = winner.val_rmse / folder.samples(winner.trial.dataset).naive_val_rmse
+    return Leader(*standing.contest.id, standing.done, standing.to_do, settings, ratio)
+
+
+def _folders(store: Store) -> list[RunFolder]:
+    """In the order created. A run whose date cannot be read comes first."""
+    created = {}
+    for name in store.folders("runs"):
+        folder = RunFolder(store.under(f"runs/{name}"))
+        with suppress(FileNotFoundError):
+            text = folder.store.read("run.json")
+            created[folder] = datetime.min.replace(tzinfo=UTC)
+            with suppress(ValueError, KeyError, TypeError):
+                created[folder] = datetime.fromisoformat(json.loads(text)["created"]).astimezone(
+                    UTC
+                )
+    return sorted(created, key=created.__getitem__)

@@ -1,0 +1,125 @@
+"""The newest bars of a run's coin, laid out as the run's own frozen bars are."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from cryptotune.api.planning import Data, Notify, other_coins
+from cryptotune.data import selection, simulate
+from cryptotune.data.bars import COLUMNS, Bars, duration, iso
+from cryptotune.data.coarsening import builds
+from cryptotune.data.features import column_name, joined
+from cryptotune.data.reading import ReadOptions, read_bars
+from cryptotune.data.selection import Span
+from cryptotune.data.stored import stored_intervals
+from cryptotune.errors import InputError, unknown
+from cryptotune.names import coin_name
+from cryptotune.store import Store
+from cryptotune.trials import Plan, RunFolder
+
+SAME_MARKET = 0.02
+"""Two sources of one coin's price typically differ by less than this share."""
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Where newer bars come from: `data` if it is given, else the store."""
+
+    folder: RunFolder
+    plan: Plan
+    store: Store
+    data: Data | None
+    read: ReadOptions
+    notify: Notify | None
+
+    def warn(self, message: str) -> None:
+        """A caller who listens to no messages still gets these, as Python warnings."""
+        (self.notify or warnings.warn)(message)
+
+    def coins(self, coin: str | None) -> list[str]:
+        """The chosen coin, or all of the run's."""
+        coins = list(self.plan.coins)
+        if coin is not None:
+            if coin_name(coin) not in coins:
+                raise InputError(unknown("coin of this run", coin, coins))
+            return [coin_name(coin)]
+        if self.data is not None and len(coins) > 1:
+            raise InputError(
+                f"--data is one coin's file, and the run has {', '.join(coins)}. "
+                "Name the file's coin with --coin."
+            )
+        return coins
+
+    def latest(self, coin: str, count: int) -> pd.DataFrame:
+        """Up to `count` of the newest bars. A file's may end anywhere."""
+        frame = self._frame(coin, Span(self.plan.data[coin].interval, last=count))
+        if difference := self._difference(coin, frame):
+            self.warn(f"{difference} The forecast may mean little.")
+        return frame
+
+    def continued(self, coin: str) -> pd.DataFrame:
+        """The run's frozen bars, followed by those that came after them."""
+        frozen, about = self._frozen(coin), self.plan.data[coin]
+        frame = self._frame(coin, Span(about.interval, start=about.first))
+        if difference := self._difference(coin, frame):
+            raise InputError(f"{difference} Give bars of the same coin and market.")
+        later = frame.loc[frame["timestamp"] > about.last, frozen.columns]
+        return pd.concat([frozen, later], ignore_index=True)
+
+    def _frozen(self, coin: str) -> pd.DataFrame:
+        return self.folder.frame(self.plan.data[coin].datasets[-1])
+
+    def _frame(self, coin: str, span: Span) -> pd.DataFrame:
+        own = self._kept(coin, coin, span) if self.data is None else self._given(coin, self.data)
+        frame = own.frame.tail(span.last or len(own.frame))
+        span = Span(own.interval, start=frame["timestamp"].iloc[0] - duration(own.interval))
+        others = {c: self._kept(coin, c, span) for c in other_coins(coin, self.plan.study)}
+        for other, bars in others.items():
+            end = bars.frame["timestamp"].iloc[-1]
+            if frame["timestamp"].iloc[0] <= end < frame["timestamp"].iloc[-1]:
+                self.warn(f"{coin}'s inputs need {other}, whose bars end at {iso(end)}.")
+                frame = frame[frame["timestamp"] <= end]
+        frame = joined(coin, replace(own, frame=frame.reset_index(drop=True)), others)
+        dataset = self.plan.data[coin].datasets[-1]
+        for owner, column in dataset.features:
+            if frame[column_name(dataset, owner, column)].isna().all():
+                raise InputError(
+                    f"The run's networks read {owner}'s {column}, and these bars have none. "
+                    "Give bars that have it."
+                )
+        return frame
+
+    def _given(self, coin: str, data: Data) -> Bars:
+        bars = read_bars(data, self.read, self.notify or (lambda message: None))
+        interval = self.plan.data[coin].interval
+        if duration(bars.interval) != duration(interval):
+            finer = builds(bars.interval, interval)
+            raise InputError(
+                f"These are {bars.interval} bars, and the run learned from {interval} bars. "
+                f"Give {interval} bars"
+                + (", or import these and leave out --data." if finer else ".")
+            )
+        return bars
+
+    def _kept(self, coin: str, wanted: str, span: Span) -> Bars:
+        """The bars of `wanted` in the store, unless the frozen ones of `coin` reach further."""
+        about = self.plan.data[coin]
+        if wanted.startswith(simulate.PREFIX):
+            return selection.select(simulate.simulate(wanted), span).bars
+        if any(builds(one, about.interval) for one in stored_intervals(self.store).get(wanted, [])):
+            newest = selection.load(self.store, wanted, Span(about.interval, last=1)).bars
+            if newest.frame["timestamp"].iloc[-1] >= about.last:
+                return selection.load(self.store, wanted, span).bars
+        self.warn(f"The store lacks newer {about.interval} bars of {wanted}. Using the run's own.")
+        prefix = "" if wanted == coin else f"{wanted}."
+        names = {"timestamp": "timestamp"} | {prefix + column: column for column in COLUMNS}
+        return Bars(self._frozen(coin)[list(names)].rename(columns=names), about.interval)
+
+    def _difference(self, coin: str, frame: pd.DataFrame) -> str | None:
+        both = frame.merge(self._frozen(coin), on="timestamp")
+        apart = np.abs(both["close_x"] / both["close_y"] - 1).median() if len(both) else 0
+        if apart <= SAME_MARKET:
+            return None
+        return f"Where these bars overlap the run's, their closes for {coin} differ by {apart:.0%}."

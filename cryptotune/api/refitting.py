@@ -1,0 +1,105 @@
+"""The study that trains a run's winning settings on the newest bars."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from cryptotune.api.newest import Supply
+from cryptotune.api.outputs import REFIT_FILE
+from cryptotune.api.planning import prepare
+from cryptotune.api.winners import Winner
+from cryptotune.data.bars import iso
+from cryptotune.data.samples import Samples
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.names import checked_name
+from cryptotune.study import Study, load_study
+from cryptotune.study.settings import Dates
+from cryptotune.trials import Plan, RunFolder
+from cryptotune.trials.datasets import MIN_CHANGES
+from cryptotune.trials.plan import CoinBars
+
+TEST_CHANGES = MIN_CHANGES + 10
+VALIDATION_CHANGES = 100
+VALIDATION_SHARE = 0.05
+
+
+def begin_refit(
+    winners: dict[str, list[Winner]], supply: Supply, name: str | None
+) -> tuple[str, Study, dict[str, CoinBars]]:
+    """Mark a new run as a refit. Returns the name, study and bars for the search that fills it."""
+    study, bars = _study_and_bars(winners, supply)
+    source = supply.folder.name
+    if name is None:
+        stem = "-".join(re.findall(r"\w+", source.partition("-refit-")[0][:60])).strip("_") or "run"
+        name = f"{stem}-refit-{Plan.of(study, bars).default_name.rpartition('-')[2]}"
+    folder = RunFolder(supply.store.under(f"runs/{checked_name('run', name)}"))
+    if folder.exists() and not folder.store.exists(REFIT_FILE):
+        raise InputError(f"The run '{name}' exists, and is no refit. Give another --name, or none.")
+    # Raises whatever would stop the search, before anything is written.
+    options: dict[str, Any] = {"read": supply.read, "refresh": False, "notify": supply.warn}
+    prepare(study, supply.store, name=name, data=bars, **options)
+    folder.store.create(REFIT_FILE, source.encode())
+    return name, study, bars
+
+
+def _study_and_bars(
+    winners: dict[str, list[Winner]], supply: Supply
+) -> tuple[Study, dict[str, CoinBars]]:
+    """One cell for each coin and model, with as few bars held out as stopping and scoring need."""
+    old = supply.plan.study
+    cells = {
+        f"{coin}/{winner.record.trial.model}": winner.record.trial.cell
+        for coin, group in winners.items()
+        for winner in group
+    }
+    models = [m for m in old.models if all(f"{coin}/{m}" in cells for coin in winners)]
+    if not models:
+        raise CryptotuneError("No network has a winner on every coin. Choose one with --coin.")
+    for model in sorted({key.rpartition("/")[2] for key in cells} - set(models)):
+        supply.warn(f"{model} is left out: it has no winner on some coin. Use --coin for it.")
+    chosen = {coin: _bars_and_dates(coin, group[0], supply) for coin, group in winners.items()}
+    settings: dict[str, Any] = old.written() | dict.fromkeys([*Dates.model_fields, "max_minutes"])
+    settings |= {
+        "coins": list(winners),
+        "dates": {coin: dates for coin, (_, dates) in chosen.items()},
+        "last": None,
+        "protocol": "holdout",
+        "split": Study.model_fields["split"].default,
+        "folds": 1,
+        "models": models,
+        "baselines": ["naive"],
+        "mode": "grid",
+        "prune": False,
+        "space": {},
+        "spaces": {key: cell.model_dump(exclude_none=True) for key, cell in cells.items()},
+    }
+    return load_study(settings), {coin: bars for coin, (bars, _) in chosen.items()}
+
+
+def _bars_and_dates(coin: str, winner: Winner, supply: Supply) -> tuple[CoinBars, dict[str, str]]:
+    about, dataset = supply.plan.data[coin], winner.record.trial.dataset
+    frame = supply.continued(coin)
+    if len(frame) == about.rows:
+        supply.warn(f"{coin} has no bars after the run's, so it learns from the held-out ones.")
+    frame = frame.tail(supply.plan.study.last or len(frame)).reset_index(drop=True)
+    first, last = frame["timestamp"].iloc[[0, -1]]
+    whole = {"validation_start": first, "test_start": first, "end": last}
+    samples = Samples(frame, dataset.model_copy(update=whole))
+    moved = samples.test[samples.log_returns(samples.test) != 0]
+
+    # A part begins one row after its first origin, and no target crosses into the next part.
+    test_row = moved[-TEST_CHANGES:].min(initial=len(samples.close) - 2) + 1
+    earlier = moved[moved + dataset.horizon < test_row]
+    had = int(np.count_nonzero(winner.samples.log_returns(winner.samples.validation)))
+    count = min(had, max(VALIDATION_CHANGES, round(VALIDATION_SHARE * len(moved))))
+    validation_row = earlier[-count:].min(initial=test_row - 1) + 1
+    validation, test = samples.timestamps.iloc[[validation_row, test_row]]
+    if validation <= dataset.validation_start:
+        raise InputError(
+            f"{coin} has too few newer bars for a refit to learn anything new: its training would "
+            f"end before {iso(validation)}, as the run's did. Fetch or import newer bars."
+        )
+    dates = {"start": first, "validation_start": validation, "test_start": test, "end": last}
+    bars = CoinBars(frame, about.interval, about.market)
+    return bars, {key: iso(time) for key, time in dates.items()}

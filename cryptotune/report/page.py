@@ -1,0 +1,122 @@
+"""`report.html` and the chart files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import jinja2
+import pandas as pd
+
+from cryptotune.data.bars import iso
+from cryptotune.evaluation import Results
+from cryptotune.report import cells, scores, series
+from cryptotune.report.chart import THEME, Chart, signed
+from cryptotune.report.command import repeat_command
+from cryptotune.report.drawing import chart_files, vega_script
+
+
+@dataclass(frozen=True)
+class _Coin:
+    """One coin's part of the page."""
+
+    name: str
+    verdict: str
+    won: bool | None
+    """None while no model has been scored."""
+    caveat: str
+    scores: list[dict]
+    folds: list[dict]
+    charts: list[Chart]
+
+
+def report_files(
+    results: Results, verdicts: Mapping[str, str], notes: Sequence[str]
+) -> dict[str, bytes]:
+    """By their paths in the run's folder."""
+    plan = results.plan
+    coins = [_coin(results, coin, verdicts[coin]) for coin in plan.coins]
+    comparison, boxes = scores.comparison(results), scores.boxes(results)
+    overall = [chart for chart in (comparison, boxes) if chart]
+    files: dict[str, bytes] = {}
+    for chart in overall:
+        files |= chart_files(chart, "", _caveat(results, *plan.coins))
+    for coin in coins:
+        for chart in coin.charts:
+            files |= chart_files(chart, f"{coin.name}: ", coin.caveat)
+    charts = [*overall, *(chart for coin in coins for chart in coin.charts)]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("cryptotune.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"signed": signed, "iso": iso}
+    templates.policies["json.dumps_function"] = lambda data, **_: json.dumps(
+        data, separators=(",", ":")
+    )
+    page = templates.get_template("report.html").render(
+        name=results.folder.name,
+        plan=plan,
+        finished=results.finished,
+        notes=notes,
+        coins=coins,
+        comparison=comparison,
+        boxes=boxes,
+        command=repeat_command(plan, results.folder.name),
+        drawings={
+            "theme": THEME,
+            "charts": {c.name: {"spec": c.spec, "panel": c.panel} for c in charts},
+        },
+        vega=vega_script().replace("</script", r"<\/script"),
+    )
+    return files | {"report.html": page.encode()}
+
+
+def _coin(results: Results, coin: str, verdict: str) -> _Coin:
+    tried = cells.cell_table(results, coin)
+    charts = [
+        series.forecasts(results, coin),
+        scores.folds(results, coin),
+        cells.grid(tried, coin),
+        cells.importance(tried, coin),
+        cells.history(tried, coin),
+        scores.seeds(results, coin),
+        series.curves(results, coin),
+        series.data(results, coin),
+    ]
+    summary = results.summary[results.summary["coin"] == coin].sort_values("rmse_vs_naive")
+    rows = [
+        row
+        | {
+            "settings": (winner := results.rows[coin, row["model"]][-1].winner)
+            and str(winner.trial.cell)
+        }
+        for row in _plain(summary)
+    ]
+    folds = [
+        {
+            "dataset": dataset,
+            "samples": results.folder.samples(dataset),
+            "winners": {
+                model: str(winner.trial.cell)
+                for model in results.study.models
+                if (winner := results.rows[coin, model][dataset.fold - 1].winner)
+            },
+        }
+        for dataset in results.plan.data[coin].datasets
+    ]
+    won = bool(summary["beats_naive"].any()) if (summary["model"] != "naive").any() else None
+    sentence = verdict.partition(": ")[2]
+    return _Coin(coin, sentence, won, _caveat(results, coin), rows, folds, [c for c in charts if c])
+
+
+def _caveat(results: Results, *coins: str) -> str:
+    return ", ".join(
+        filter(None, [results.caveat(*coins), "" if results.finished else "unfinished"])
+    )
+
+
+def _plain(table: pd.DataFrame) -> list[dict]:
+    """Rows with None for what is absent."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
