@@ -17,6 +17,14 @@ def open_store(location: StoreLike = None) -> Store:
     if isinstance(location, Store):
         return location
     url = os.fspath(location or os.environ.get("CRYPTOTUNE_STORE") or DEFAULT)
-    if "://" in url:
-        raise InputError(f"The store '{url}' is neither a folder nor s3://bucket/prefix.")
+    if url.startswith("s3://"):
+        from cryptotune.store.s3 import S3Store  # boto3 is slow to load
+
+        return S3Store(url)
+    # A Path turns s3://bucket into s3:/bucket, which must not become a folder.
+    if "://" in url or url.startswith("s3:"):
+        raise InputError(
+            f"A store is a folder or s3://bucket/prefix, not '{url.partition(':')[0]}:…'. "
+            "Name an S3 server other than AWS in AWS_ENDPOINT_URL."
+        )
     return DiskStore(url)

@@ -4,6 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import BinaryIO
 
+PATIENCE = "CRYPTOTUNE_S3_PATIENCE"
+PATIENCE_SECONDS = 180
+"""How long a request outlasts an outage, unless the variable named above says otherwise."""
+
+
+def is_listed(path: str) -> bool:
+    """Listings leave out hidden files, and any path that could lead out of its folder."""
+    return all(part and part[0] != "." and "\\" not in part for part in path.split("/"))
+
 
 class Store(ABC):
     """A tree of files in which every write is atomic: readers see all of it or none."""
@@ -13,7 +22,7 @@ class Store(ABC):
 
     @abstractmethod
     def open(self, path: str) -> BinaryIO:
-        """A seekable view of one version of the file. Raises FileNotFoundError."""
+        """A seekable view that never mixes two versions of the file. Raises FileNotFoundError."""
 
     def read(self, path: str) -> bytes:
         """The whole file. Raises FileNotFoundError."""

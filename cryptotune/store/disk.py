@@ -10,7 +10,7 @@ from typing import BinaryIO
 from filelock import FileLock
 
 from cryptotune.errors import CryptotuneError
-from cryptotune.store.base import Store
+from cryptotune.store.base import Store, is_listed
 
 
 class DiskStore(Store):
@@ -48,12 +48,8 @@ class DiskStore(Store):
 
     def files(self, folder: str = "") -> list[str]:
         top = self._root / folder
-        return sorted(
-            Path(parent, name).relative_to(top).as_posix()
-            for parent, _, names in os.walk(top)
-            for name in names
-            if not name.startswith(".")
-        )
+        paths = (Path(parent, name) for parent, _, names in os.walk(top) for name in names)
+        return sorted(filter(is_listed, (path.relative_to(top).as_posix() for path in paths)))
 
     def folders(self, folder: str = "") -> list[str]:
         return sorted(path.name for path in (self._root / folder).glob("[!.]*/"))

@@ -1,12 +1,22 @@
 """Trains a run's missing trials: picks the workers, opens Ray, and runs the schedule."""
 
-from cryptotune.proposers import standings
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from cryptotune.proposers import Contest, standings
 from cryptotune.proposers.contest import Records
 from cryptotune.trials import Plan, RunFolder
-from cryptotune.tuning.progress import OnProgress
-from cryptotune.tuning.resources import planned_resources
+from cryptotune.tuning.capacity import Capacity
+from cryptotune.tuning.contract import contract_for
+from cryptotune.tuning.progress import OnProgress, Progress
+from cryptotune.tuning.resources import Resources, planned_resources
 from cryptotune.tuning.schedule import Schedule
-from cryptotune.tuning.session import local_session, quiet_tune
+from cryptotune.tuning.session import cluster_session, local_session, quiet_tune
+from cryptotune.tuning.worker import Post
+
+Stage = tuple[Resources, Callable[[Contest], bool]]
 
 
 def train_missing(
@@ -16,13 +26,54 @@ def train_missing(
     workers: int | None,
     deadline: float,
     on_progress: OnProgress,
+    device: str = "auto",
+    address: str | None = None,
+    notify: Callable[[str], None] = lambda message: None,
 ) -> None:
-    resources = planned_resources(sum(s.to_do for s in standings(plan, records)), workers)
-    schedule = Schedule(folder, plan, records, resources.workers, resources.width, deadline)
-    on_progress(schedule.progress())
-    with local_session(resources.workers):
+    """`address` is None, `auto` or a head's `host:port`. Jobs addresses are not for this call."""
+    standing = standings(plan, records)
+    to_do, done = sum(s.to_do for s in standing), sum(s.done for s in standing)
+    resources = planned_resources(to_do, workers, device, address)
+    on_progress(Progress(done, done + to_do))
+    with ExitStack() as stack:
+        capacity, contract = None, None
+        if resources.address:
+            stack.enter_context(cluster_session(resources.address))
+            from cryptotune.tuning import nodes
+
+            capacity = nodes.survey()
+            resources = capacity.resources(resources, to_do)
+            contract = stack.enter_context(contract_for(folder.store))
+            nodes.check_nodes(contract)
+            notify(f"Training with {resources}.")
+        else:
+            stack.enter_context(local_session(resources.workers))
         from cryptotune.tuning import runner
 
-        with quiet_tune():
-            schedule.started()
-            runner.run(schedule, folder.store.url, resources, on_progress)
+        stack.enter_context(quiet_tune())
+        stages = _stages(resources, capacity)
+        schedules = [
+            Schedule(folder, plan, records, given.workers, given.width, deadline, wanted)
+            for given, wanted in stages
+        ]
+        for (given, _), schedule in zip(stages, schedules, strict=True):
+            others = [other.progress() for other in schedules if other is not schedule]
+            report = partial(_report, on_progress, others)
+            post = Post(folder.store.url, given.device, contract)
+            runner.run(schedule, post, given, report, notify)
+
+
+def _stages(resources: Resources, capacity: Capacity | None) -> list[Stage]:
+    """Baselines take no GPU, and go first, so that no card is paid for while they run."""
+    if resources.device == "cpu":
+        return [(resources, lambda contest: True)]
+    on_cpus = capacity.beside_gpus(resources) if capacity else replace(resources, device="cpu")
+    return [
+        (on_cpus, lambda contest: contest.is_baseline),
+        (resources, lambda contest: not contest.is_baseline),
+    ]
+
+
+def _report(on_progress: OnProgress, others: list[Progress], own: Progress) -> None:
+    parts = [own, *others]
+    on_progress(replace(own, done=sum(p.done for p in parts), total=sum(p.total for p in parts)))

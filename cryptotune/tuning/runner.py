@@ -1,28 +1,34 @@
 """Runs a schedule as one Tune experiment, whose workers live from its first pack to its last."""
 
+import os
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 
 from ray import tune
 
-from cryptotune.errors import CryptotuneError
+from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.tuning.packs import Pack
 from cryptotune.tuning.progress import OnProgress
 from cryptotune.tuning.resources import Resources
 from cryptotune.tuning.schedule import Schedule
 from cryptotune.tuning.trainable import Order, PackTrainable, Report
+from cryptotune.tuning.worker import Post
 
 MAX_IDLE_SECONDS = 60.0
 """A worker waits this long for trials that are still to be proposed, then gives up its place."""
+WAIT, WAIT_SECONDS = "CRYPTOTUNE_WORKER_PATIENCE", 1800
+"""How long a search waits without any worker. A new instance may take a quarter of an hour."""
+NOTICE_SECONDS = 45
 
 
 class _PackSearcher(tune.search.Searcher):
     """Suggests the schedule's packs, and tells the schedule what became of them."""
 
-    def __init__(self, schedule: Schedule, run_url: str, on_progress: OnProgress) -> None:
+    def __init__(self, schedule: Schedule, post: Post, on_progress: OnProgress) -> None:
         super().__init__()
-        self._schedule, self._run_url, self._on_progress = schedule, run_url, on_progress
+        self._schedule, self._post, self._on_progress = schedule, post, on_progress
         self._packs: dict[str, Pack | None] = {}
         self._free: list[str] = []
         self._busy_until: dict[str, float] = {}
@@ -36,7 +42,7 @@ class _PackSearcher(tune.search.Searcher):
         if pack is None and not self._worth_keeping(worker):
             return None
         self._packs[trial_id] = pack
-        return {"order": Order(self._run_url, pack, 0 if pack else 0.05 * len(self._packs))}
+        return {"order": Order(self._post, pack, 0 if pack else min(0.05 * len(self._packs), 2))}
 
     def _worth_keeping(self, worker: str | None) -> bool:
         """Tune ends an actor that has no trial, and a new one must load and compile again."""
@@ -63,6 +69,7 @@ class _PackSearcher(tune.search.Searcher):
             raise CryptotuneError(report.error)
         if report:
             self._free.append(report.worker)
+            self._busy_until.setdefault(report.worker, time.monotonic())
         if pack and report:
             self._busy_until[report.worker] = time.monotonic()
             self._schedule.ended(pack, report.worker, report.error)
@@ -79,7 +86,51 @@ class _PackSearcher(tune.search.Searcher):
         return {}
 
 
-def run(schedule: Schedule, run_url: str, resources: Resources, on_progress: OnProgress) -> None:
+class _Watch(tune.Callback):
+    """Ends a search that gets no worker, for which Tune would wait for ever."""
+
+    def __init__(self, schedule: Schedule, device: str, notify: Callable[[str], None]) -> None:
+        self._schedule, self._kind, self._notify = schedule, device.upper(), notify
+        self._running: set[str] = set()
+        self._since, self._noticed = time.monotonic(), False
+        try:
+            self._patience = float(os.environ.get(WAIT) or WAIT_SECONDS)
+        except ValueError:
+            raise InputError(f"{WAIT} must be a number of seconds.") from None
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._schedule.started()
+        self._running.add(trial.trial_id)
+
+    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._running.discard(trial.trial_id)
+        self._since, self._noticed = time.monotonic(), False
+
+    on_trial_error = on_trial_complete
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        waited = 0 if self._running else time.monotonic() - self._since
+        if waited > self._patience:
+            raise CryptotuneError(
+                f"No {self._kind} worker came within {self._patience:.0f} s. Finished trials are "
+                "kept. See `ray status` on the head: other work may hold the nodes, or AWS may "
+                "refuse new ones for lack of quota or of spot capacity. Then repeat the command."
+            )
+        if waited > NOTICE_SECONDS and not self._noticed:
+            self._noticed = True
+            self._notify(f"Waiting for a {self._kind} worker. New instances take some minutes.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+def run(
+    schedule: Schedule,
+    post: Post,
+    resources: Resources,
+    on_progress: OnProgress,
+    notify: Callable[[str], None],
+) -> None:
     """Work through `schedule` on the Ray session that is open."""
     if schedule.finished:
         return
@@ -87,7 +138,7 @@ def run(schedule: Schedule, run_url: str, resources: Resources, on_progress: OnP
         tuner = tune.Tuner(
             tune.with_resources(PackTrainable, resources.request),
             tune_config=tune.TuneConfig(
-                search_alg=_PackSearcher(schedule, run_url, on_progress),
+                search_alg=_PackSearcher(schedule, post, on_progress),
                 num_samples=-1,
                 max_concurrent_trials=resources.workers,
                 reuse_actors=True,
@@ -97,6 +148,7 @@ def run(schedule: Schedule, run_url: str, resources: Resources, on_progress: OnP
                 name="cryptotune",
                 storage_path=scratch,
                 verbose=0,
+                callbacks=[_Watch(schedule, resources.device, notify)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )

@@ -1,13 +1,19 @@
-"""A Ray session on this machine that stays on loopback and leaves nothing behind."""
+"""Ray sessions: one of our own that stays on loopback and leaves nothing, or a cluster's."""
 
 import logging
 import os
 import secrets
+import socket
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.tuning.contract import shipped_code
+from cryptotune.tuning.resources import CALLERS_SESSION
 
 # Ray keeps the first token that a process uses.
 _TOKEN = secrets.token_hex(32)
@@ -28,6 +34,10 @@ WORKER_SETTINGS = {
     "NPROC": "1",
     "KERAS_BACKEND": "tensorflow",
 }
+TOKEN_REMEDY = (
+    "Give this machine the cluster's token, in RAY_AUTH_TOKEN or ~/.ray/auth_token. For a cluster "
+    "without one, set RAY_AUTH_MODE=disabled."
+)
 _LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listens on 127.0.0.1 only
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -40,13 +50,21 @@ _LOCAL_SETTINGS = {
 
 @contextmanager
 def quiet_tune() -> Iterator[None]:
-    """Tune as a plain scheduler: no logs, no snapshots, and Ctrl-C left to the caller."""
+    """Tune as a plain scheduler: no logs, no snapshots, no keys, and Ctrl-C left to the caller."""
+    from ray.tune.execution import class_cache
+
+    # Tune would copy the driver's AWS keys into Ray's actor and task listings, in clear.
+    harmless = {name for name in class_cache.ENV_VARS_TO_PROPAGATE if not name.startswith("AWS_")}
     loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.air", "ray.train")]
     levels = [logger.level for logger in loggers]
     try:
         for logger in loggers:
             logger.setLevel(logging.CRITICAL)
-        with patch.dict(os.environ, TUNE_SETTINGS), warnings.catch_warnings(action="ignore"):
+        with (
+            patch.dict(os.environ, TUNE_SETTINGS),
+            patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", harmless),
+            warnings.catch_warnings(action="ignore"),
+        ):
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
@@ -55,7 +73,7 @@ def quiet_tune() -> Iterator[None]:
 
 @contextmanager
 def local_session(workers: int) -> Iterator[None]:
-    """Start Ray, and stop it afterwards. A session that the caller has open is used as it is."""
+    """Start Ray, and stop it afterwards."""
     # Ray's socket paths must be short, and macOS's own temporary folder is not.
     parent = None if len(tempfile.gettempdir()) <= 24 else "/tmp"
     with (
@@ -64,9 +82,6 @@ def local_session(workers: int) -> Iterator[None]:
     ):
         import ray
 
-        if ray.is_initialized():
-            yield
-            return
         try:
             with (
                 # Read when Ray was imported, which may have been before the settings above.
@@ -87,3 +102,53 @@ def local_session(workers: int) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def cluster_session(address: str) -> Iterator[None]:
+    """Join a cluster, which gets this code. The caller's own session is used and left as it is."""
+    if address == CALLERS_SESSION:
+        yield
+        return
+    if address != "auto":
+        _knock(address)
+    with patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"):
+        import ray
+
+        # A job has its code already, and Ray would refuse a second copy.
+        code = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else shipped_code()
+        try:
+            try:
+                ray.init(
+                    address, runtime_env=code, log_to_driver=False, logging_level=logging.CRITICAL
+                )
+            except ray.exceptions.AuthenticationError:
+                raise CryptotuneError(f"The cluster refuses to be joined. {TOKEN_REMEDY}") from None
+            except (ConnectionError, RuntimeError) as error:
+                cause = " ".join(str(error).split())
+                raise CryptotuneError(
+                    f"Cannot join a Ray cluster at {address}: {cause}\nThis kind of address works "
+                    "on the cluster's nodes. From elsewhere, use --address http://HOST:8265."
+                ) from None
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray would try a wrong address for many minutes."""
+    try:
+        parts = urlsplit(f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError
+    except ValueError:
+        raise InputError(
+            f"'{address}' is no Ray address. Use auto or HOST:6379 on the cluster's head, and "
+            "http://HOST:8265 from elsewhere."
+        ) from None
+    try:
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except OSError as error:
+        raise CryptotuneError(
+            f"No Ray cluster answers at {address}: {error}. Start it, or correct the address."
+        ) from None

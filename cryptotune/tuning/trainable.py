@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import ray
 from ray import tune
 
 from cryptotune.errors import CryptotuneError
 from cryptotune.tuning.packs import Pack
-from cryptotune.tuning.worker import Worker
+from cryptotune.tuning.worker import Post, Worker
 
 REPORT_SECONDS = 1.0
 
@@ -18,7 +19,7 @@ REPORT_SECONDS = 1.0
 class Order:
     """A Tune trial's whole configuration. Without a pack, the worker only stays alive a while."""
 
-    run_url: str
+    post: Post = field(repr=False)
     pack: Pack | None = field(repr=False)
     wait_seconds: float = 0.0
 
@@ -38,7 +39,7 @@ class Report:
 
 class PackTrainable(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
-        self._worker = Worker(config["order"].run_url)
+        self._worker: Worker | None = None
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -46,12 +47,17 @@ class PackTrainable(tune.Trainable):
         return True
 
     def _follow(self, order: Order) -> Iterator[str]:
+        # Not in `setup`, where Tune would take a refusal for a lost worker.
+        self._worker = self._worker or order.post.taken_up()
         time.sleep(order.wait_seconds)
         if order.pack:
             yield from self._worker.run(order.pack)
 
     def step(self) -> dict[str, Any]:
-        report, until = Report(self._worker.name), time.monotonic() + REPORT_SECONDS
+        report, until = (
+            Report(ray.get_runtime_context().get_worker_id()),
+            time.monotonic() + REPORT_SECONDS,
+        )
         try:
             for key in self._keys:
                 report.keys.append(key)

@@ -3,17 +3,56 @@
 import os
 import socket
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from cryptotune import baselines
+from cryptotune.errors import CryptotuneError
 from cryptotune.store import open_store
+from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
 from cryptotune.trials import Record, RunFolder
+from cryptotune.tuning.contract import Contract
 from cryptotune.tuning.packs import Pack
+from cryptotune.tuning.session import WORKER_SETTINGS
+
+UNSEEN_GPU = (
+    "The node {node} offers Ray a GPU, but TensorFlow sees none there. Install the NVIDIA driver "
+    "and `cryptotune[gpu]` on it, or use --device cpu."
+)
+
+
+@dataclass(frozen=True)
+class Post:
+    """The job that each worker of a search takes up."""
+
+    run_url: str
+    device: str
+    contract: Contract | None
+    """None where the workers are the search's own child processes."""
+
+    def taken_up(self) -> "Worker":
+        """Make this process a worker. It must not have loaded TensorFlow yet."""
+        os.environ.update(WORKER_SETTINGS)
+        # A worker may well start in the middle of an outage.
+        os.environ.setdefault(PATIENCE, str(PATIENCE_SECONDS))
+        if self.contract:
+            self.contract.check()
+        if self.device == "cpu":
+            os.environ["CUDA_VISIBLE_DEVICES"] = (
+                ""  # Ray hides no card from those who ask for none.
+            )
+            return Worker(self.run_url)
+
+        from cryptotune.engine import devices
+
+        if not (cards := devices.gpus()):
+            raise CryptotuneError(UNSEEN_GPU.format(node=socket.gethostname()))
+        return Worker(self.run_url, f"gpu: {cards[0]}")
 
 
 class Worker:
-    def __init__(self, run_url: str) -> None:
+    def __init__(self, run_url: str, device: str = "cpu") -> None:
         self._folder = RunFolder(open_store(run_url))
-        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.name = f"{socket.gethostname()}:{os.getpid()} ({device})"
 
     def run(self, pack: Pack) -> Iterator[str]:
         """Finish the pack's trials, yielding each one's key once its record is stored."""

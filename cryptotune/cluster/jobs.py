@@ -1,0 +1,113 @@
+"""Runs one of our functions on a cluster's head through Ray's Jobs API, and gets its answer."""
+
+import logging
+import os
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.tuning.contract import shipped_code
+from cryptotune.tuning.session import TOKEN_REMEDY
+
+POLL_SECONDS = 2
+OUT_OF_TOUCH_SECONDS = 60
+_REQUEST = "CRYPTOTUNE_REQUEST"
+_ANSWER = "cryptotune answers: "
+
+
+class _Answer(BaseModel):
+    text: str
+    exit_code: int = 0
+
+
+class Jobs:
+    def __init__(self, address: str) -> None:
+        from ray.job_submission import JobSubmissionClient
+
+        self.address = address
+        for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+            logging.getLogger(name).disabled = True
+        with self._talking():
+            self._client = JobSubmissionClient(address)
+
+    def under_way(self, subject: str) -> str | None:
+        """The id of an unfinished job on that subject."""
+        with self._talking():
+            jobs = self._client.list_jobs()
+        same = (job for job in jobs if (job.metadata or {}).get("cryptotune") == subject)
+        return next((job.submission_id for job in same if not job.status.is_terminal()), None)
+
+    def submit(self, work: Callable[[str], str], request: str, subject: str) -> str:
+        """Start `work(request)`. Anyone who may list the jobs can read `request`."""
+        imports = f"from {__name__} import answer; from {work.__module__} import {work.__name__}"
+        with self._talking():
+            return self._client.submit_job(
+                entrypoint=f"python -c '{imports}; answer({work.__name__})'",
+                submission_id=f"cryptotune-{uuid.uuid4().hex[:10]}",
+                runtime_env={**shipped_code(), "env_vars": {_REQUEST: request}},
+                metadata={"cryptotune": subject},
+            )
+
+    def result(self, job: str, meanwhile: Callable[[], None] = lambda: None) -> str:
+        """Wait for the job. Returns its answer, or raises its error."""
+        heard = time.monotonic()
+        while True:
+            try:
+                with self._talking():
+                    info = self._client.get_job_info(job)
+                    log = self._client.get_job_logs(job) if info.status.is_terminal() else None
+                heard = time.monotonic()
+            except CryptotuneError as error:
+                if time.monotonic() - heard > OUT_OF_TOUCH_SECONDS:
+                    raise CryptotuneError(
+                        f"{error}\nThe job {job} goes on if the cluster is up. Repeat the command "
+                        "to follow it again."
+                    ) from None
+                log = None
+            meanwhile()
+            if log is not None:
+                return _answer_in(log, f"The job {job} ended as {info.status}", info.message or "")
+            time.sleep(POLL_SECONDS)
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        from ray.exceptions import AuthenticationError
+
+        try:
+            yield
+        except AuthenticationError:
+            raise CryptotuneError(f"{self.address} refuses the request. {TOKEN_REMEDY}") from None
+        except (OSError, RuntimeError, ValueError) as error:
+            cause = " ".join(str(error).split())[:200].rstrip(".")
+            raise CryptotuneError(
+                f"Ray's Jobs API does not answer at {self.address}: {cause}. Check the address, "
+                "and that the tunnel (`ray dashboard cluster.yaml`) is open."
+            ) from None
+
+
+def _answer_in(log: str, ending: str, message: str) -> str:
+    if _ANSWER not in log:
+        last = "\n".join((log.strip() or message).splitlines()[-5:])
+        raise CryptotuneError(
+            f"{ending}, without an answer. Its last lines:\n{last}\nFinished trials are kept. The "
+            "head's `python` must have cryptotune installed. Repeat the command to go on."
+        )
+    answer = _Answer.model_validate_json(log.rpartition(_ANSWER)[2].partition("\n")[0])
+    if answer.exit_code:
+        raise (InputError if answer.exit_code == 2 else CryptotuneError)(answer.text)
+    return answer.text
+
+
+def answer(work: Callable[[str], str]) -> None:
+    """On the head: do the work that was submitted, and exit."""
+    try:
+        reply = _Answer(text=work(os.environ[_REQUEST]))
+    except CryptotuneError as error:
+        reply = _Answer(text=str(error), exit_code=error.exit_code)
+    print(_ANSWER + reply.model_dump_json(), flush=True)
+    sys.exit(reply.exit_code)
