@@ -17,8 +17,8 @@ MIN_BLOCKS = 4
 
 def block_length(bars: int, horizon: int) -> int | None:
     """None where the bars hold too few blocks to resample."""
-    length = max(math.isqrt(bars), 4 * (horizon - 1))
-    return length if bars >= MIN_BLOCKS * length > 0 else None
+    length = max(math.isqrt(bars), 4 * horizon)
+    return length if bars >= MIN_BLOCKS * length else None
 
 
 def resampled_means(series: np.ndarray, length: int) -> np.ndarray:
@@ -54,6 +54,9 @@ def confidence_set(losses: np.ndarray, horizon: int) -> np.ndarray:
 
     Hansen, Lunde and Nason (2011), "The model confidence set", with their range statistic.
     """
+    # In units of the best loss, and capped, so that neither tiny prices nor a wild model overflow.
+    unit = losses.mean(axis=1).min() or losses.mean() or 1.0
+    losses = np.minimum(losses, 1e100 * unit) / unit
     # Equal rows, as of no change and ARIMA(0,1,0), have no variance to divide by.
     firsts: dict[bytes, int] = {}
     twins = [firsts.setdefault(row.tobytes(), index) for index, row in enumerate(losses)]
@@ -61,10 +64,7 @@ def confidence_set(losses: np.ndarray, horizon: int) -> np.ndarray:
     length = block_length(losses.shape[1], horizon)
     if length is None or len(distinct) < 2:
         return np.ones(len(losses), bool)
-    # In units of the best loss, and capped, so that neither tiny prices nor a wild model overflow.
-    unit = losses.mean(axis=1).min() or losses.mean()
-    losses = np.minimum(losses[distinct], 1e100 * unit) / unit
-    kept = _of_two(losses, length) if len(losses) == 2 else _of_many(losses, length)
+    kept = (_of_two if len(distinct) == 2 else _of_many)(losses[distinct], length)
     return np.isin(twins, distinct[kept])
 
 

@@ -62,7 +62,7 @@ def csv(table: pd.DataFrame) -> bytes:
 
 def markdown_text(text: str) -> str:
     """`text`, with nothing left that is markup. An underscore inside a word is not."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return re.sub(r"[\\`*\[\]>|&~$]|<(?![ \d])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 @dataclass(frozen=True)

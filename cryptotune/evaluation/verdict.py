@@ -34,7 +34,7 @@ def verdict(rows: pd.DataFrame) -> str:
     if wins.empty:
         if best["rmse_vs_naive"] < 1:
             lucky = best["p_value"] >= LEVEL
-            score += ", which luck can explain" if lucky else ", but some of its reruns are missing"
+            score += ", which luck can explain" if lucky else ", but it may not claim a win"
         return f"nothing beat no change. The closest was {best['model']}, at {score}."
     if len(wins) == 1:
         return f"{best['model']} beat no change, at {score}."

@@ -80,7 +80,7 @@ def test_holm_agrees_with_statsmodels(absent):
     assert holm(raw, 6 + absent) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("horizon", "block"), [(1, 17), (11, 40)])
+@pytest.mark.parametrize(("horizon", "block"), [(1, 17), (10, 40)])
 def test_the_interval_is_archs_percentile_interval(horizon, block):
     squared = np.random.default_rng(0).standard_t(4, (301, 4)) ** 2
 
