@@ -143,21 +143,32 @@ def _interval(name: str, parts: list[_Part], stated: str | None) -> str:
 def _join(parts: list[_Part], interval: str, keep: str | None) -> pd.DataFrame:
     """With `keep`, the order of the files decides between them. Otherwise it plays no part."""
     parts = parts if keep else sorted(parts, key=lambda part: (part.times[0], part.times[-1]))
-    frames, end = [parts[0].frame], parts[0].times[-1]
-    for part in parts[1:]:
-        if part.times[0] >= end + step(interval):
-            frames.append(part.frame)
-        else:
-            winner = {"first": "old", "last": "new", None: None}[keep]
-            try:
-                frames = [merge(pd.concat(frames), part.frame, interval, winner).frame]
-            except Contradiction as where:
-                raise InputError(
-                    f"The other files and {part.name} differ in {where}. Say which file counts "
-                    "with --keep first or --keep last."
-                ) from None
-        end = max(end, part.times[-1])
+    winner = {"first": "old", "last": "new", None: None}[keep]
+    frames: list[pd.DataFrame] = []
+    for part in parts:
+        # Only the overlap is merged, or a folder of daily files would take quadratic time.
+        frame, overlap = part.frame, _take_after(frames, part.times[0] - step(interval))
+        try:
+            frames.append(
+                merge(pd.concat(overlap), frame, interval, winner).frame if overlap else frame
+            )
+        except Contradiction as where:
+            raise InputError(
+                f"The other files and {part.name} differ in {where}. Say which file counts "
+                "with --keep first or --keep last."
+            ) from None
     return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+
+
+def _take_after(frames: list[pd.DataFrame], time: int) -> list[pd.DataFrame]:
+    """Remove and return the bars after `time`, from frames that follow one another."""
+    taken: list[pd.DataFrame] = []
+    while frames and (times := micros(frames[-1]["timestamp"]))[-1] > time:
+        frame, cut = frames.pop(), np.searchsorted(times, time, side="right")
+        taken.insert(0, frame.iloc[cut:])
+        if cut:
+            frames.append(frame.iloc[:cut])
+    return taken
 
 
 def _stamped_at_open(bars: Bars, notify: Callable[[str], None]) -> Bars:

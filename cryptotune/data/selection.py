@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cryptotune.data import simulate
 from cryptotune.data.bars import Bars, from_micros, iso, micros, step
 from cryptotune.data.coarsening import coarse_opens, coarsen
 from cryptotune.data.download import Progress
 from cryptotune.data.fetching import supply
 from cryptotune.data.span import Span, nearest_interval
-from cryptotune.data.stored import SIMULATED_PREFIX, open_stored, stored_intervals
+from cryptotune.data.stored import open_stored, stored_intervals
 from cryptotune.errors import InputError, unknown
 from cryptotune.names import coin_name
 from cryptotune.store import Store
@@ -72,7 +73,7 @@ def obtain(
 ) -> Selection:
     """As `load`, but first fetch what the store lacks, and with `refresh` the newest bars."""
     coin = coin_name(coin)
-    if not coin.startswith(SIMULATED_PREFIX):
+    if not coin.startswith(simulate.PREFIX):
         supply(store, coin, span, source, refresh, notify, progress)
     return load(store, coin, span)
 

@@ -12,13 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cryptotune.data import simulate
 from cryptotune.data.bars import COLUMNS, Bars, bar_frame, iso, micros, step
 from cryptotune.data.spacing import find_gaps
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.names import coin_name
 from cryptotune.store import Store
 
-SIMULATED_PREFIX = "sim-"
 ROW_GROUP = 65_536
 _TIME = pa.timestamp("us", tz="UTC")
 
@@ -43,7 +43,7 @@ class Summary:
 def real_coin_name(name: str) -> str:
     """The stored form of the name of a coin whose prices are real."""
     coin = coin_name(name)
-    if coin.startswith(SIMULATED_PREFIX):
+    if coin.startswith(simulate.PREFIX):
         raise InputError(f"Names like '{coin}' are kept for simulated coins. Choose another name.")
     return coin
 

@@ -28,6 +28,10 @@ class Layout:
 
 
 def find_layout(table: Table, options: ReadOptions) -> Layout:
+    if not table.header:
+        raise InputError(
+            f"{table.name} holds no prices. Export it again, with a range that has some."
+        )
     given = {role: _position(table, name) for role, name in options.columns.items()}
     times = [given["time"]] if "time" in given else _time_columns(table, set(given.values()))
     clock = _clock_column(table, times[0])
@@ -43,7 +47,11 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     if "close" not in values:
         raise _no_column(table, "the close", "close")
     named = (at for at, name in enumerate(table.header) if headings.names_symbol(name))
-    return Layout(times, clock, values, given.get("symbol", next(named, None)))
+    symbol = given.get("symbol", next(named, None))
+    own = headings.qualifier(table.header[values["close"]])
+    if own and symbol is None and "close" not in given:
+        choose_symbol(table.name, [own], options.symbol)
+    return Layout(times, clock, values, symbol)
 
 
 def label(table: Table, position: int) -> str:

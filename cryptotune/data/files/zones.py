@@ -2,13 +2,15 @@
 
 import re
 from datetime import timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
 from cryptotune.data.bars import step
 from cryptotune.data.cleaning import NO_TIME
-from cryptotune.data.files.table import BadCell
+from cryptotune.data.files.table import BadCell, quoted
+from cryptotune.errors import InputError
 
 # Only abbreviations with one meaning: CST, IST and BST have several.
 _HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "JST": 9, "KST": 9}
@@ -26,8 +28,17 @@ def offset(text: str) -> int | None:
     return int(f"{match[1]}1") * (int(match[2]) * 60 + int(match[3] or 0)) * step("1m")
 
 
-def zone_in(heading: str) -> timezone | None:
-    """The zone that a column's name states, as in `Time (UTC+8)`."""
+def zone_in(heading: str) -> tzinfo | None:
+    """The zone that a column's name states, as in `Time (UTC+8)` or `Time (Europe/Berlin)`."""
+    place = re.search(r"\w+(?:/[\w-]+)+", heading)
+    if place and place[0] in available_timezones():
+        return ZoneInfo(place[0])
+    vague = re.search(r"[(\[]([A-Z]{1,3}T)[)\]]", heading)
+    if vague and vague[1] not in _HOURS:
+        raise InputError(
+            f"The column {quoted(heading)} names a time zone that has no single offset. "
+            "Give it with --timezone, such as America/New_York."
+        )
     stated = re.search(r"(?:UTC|GMT) ?[-+][\d:]+|\b[A-Z]{3,4}\b(?!.*[A-Z]{3})", heading)
     ahead = offset(stated[0]) if stated else None
     return None if ahead is None else timezone(timedelta(microseconds=ahead))
