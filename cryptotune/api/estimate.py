@@ -19,11 +19,15 @@ START_SECONDS = np.array([6.0, 22.0])
 COMPILE_SECONDS = np.array([1.0, 3.0])
 TRIAL_SECONDS = np.array([0.01, 0.15])
 """Outside the training loop: weights, forecasts and the record."""
+EPOCH_SECONDS = 2e-3
+"""Shuffling, two calls into TensorFlow and the validation score, however small the network."""
 BASELINE_SECONDS = cost.BASELINE_SECONDS * np.array([0.1, 2.0])
-UNMEASURED = np.array([0.6, 1.6])
+UNMEASURED = np.array([0.7, 1.5])
 MEASURED = np.array([0.75, 1.35])
-SAMPLES_TO_SETTLE = 250_000
-"""Early stopping seldom comes later than this many samples, where there is little to learn."""
+NOISE_PATIENCES = np.array([1.3, 4.5])
+"""A grid's mean epochs on prices with nothing to learn, as multiples of the patience."""
+PATTERN_PATIENCES = np.array([2.0, 20.0])
+"""The same where there is something: returns that depend on the last, or the price itself."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def estimate(
         speed = UNMEASURED if pace is None else pace * MEASURED
         stopping = _stopping(standing, samples[contest.dataset])
         for count, epochs, like, chosen in _batches(standing):
-            costs = [cost.epoch_seconds(trial, sizes[contest.dataset]) for trial in like]
+            costs = [_epoch_seconds(trial, sizes) for trial in like]
             epoch = np.array([min(costs), max(costs)]) if chosen else np.mean(costs)
             seconds = speed * epoch * np.minimum(stopping, epochs) + TRIAL_SECONDS
             work += count * seconds
@@ -78,6 +82,10 @@ def _batches(standing: Standing) -> Iterator[tuple[int, int, Sequence[Trial], bo
         yield len(reruns), study.epochs, reruns, False
 
 
+def _epoch_seconds(trial: Trial, sizes: dict[Dataset, int]) -> float:
+    return cost.epoch_seconds(trial, sizes[trial.dataset]) + EPOCH_SECONDS
+
+
 def _records(standing: Standing) -> list[Record]:
     return [*(record for cell in standing.cells for record in cell.records), *standing.reruns]
 
@@ -87,7 +95,7 @@ def _paces(standings: Sequence[Standing], sizes: dict[Dataset, int]) -> dict[str
     totals: dict[str, np.ndarray] = {}
     for record in (record for standing in standings for record in _records(standing)):
         if (trial := record.trial).settings and record.epochs:
-            expected = record.epochs * cost.epoch_seconds(trial, sizes[trial.dataset])
+            expected = record.epochs * _epoch_seconds(trial, sizes)
             totals[trial.model] = totals.get(trial.model, 0) + np.array([record.seconds, expected])
     return {model: spent / expected for model, (spent, expected) in totals.items()}
 
@@ -100,9 +108,7 @@ def _stopping(standing: Standing, samples: Samples) -> np.ndarray:
     full = [r.epochs for r in _records(standing) if r.trial.epochs == study.epochs]
     if len(full) >= 10:
         return np.array([np.quantile(full, 0.25), max(np.quantile(full, 0.8), np.mean(full))])
-    most = max(4 * study.patience, SAMPLES_TO_SETTLE / len(samples.train))
-    # A network goes on improving where there is something to learn, such as the price itself.
     returns = samples.log_returns(samples.train)
     patterned = abs(returns[1:] @ returns[:-1]) > 0.1 * (returns @ returns)
-    most = math.inf if study.target == "price" else most * (1 + patterned)
-    return np.array([study.patience + 1, most])
+    slow = patterned or study.target == "price"
+    return study.patience * (PATTERN_PATIENCES if slow else NOISE_PATIENCES)

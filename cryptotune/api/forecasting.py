@@ -6,7 +6,7 @@ import numpy as np
 
 from cryptotune.api.newest import Supply
 from cryptotune.api.winners import Winner
-from cryptotune.data.bars import duration, iso
+from cryptotune.data.bars import counted, duration, iso, missing_before
 from cryptotune.data.features import VOLUME_MEDIAN_BARS
 from cryptotune.data.samples import Samples
 from cryptotune.errors import InputError
@@ -14,6 +14,8 @@ from cryptotune.errors import InputError
 HISTORY = 1000
 """Bars read before the window. The volatility has long forgotten earlier ones."""
 STEADY_VOLATILITY = 30
+MOST_MISSING = 5
+"""In the window. More would make a return look like a shock."""
 
 
 def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
@@ -33,16 +35,14 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
     newest = dataset.model_copy(update={"end": last, "warmup": lookback})
     samples = Samples(frame, newest, record.scaling)
     origin = len(samples.close) - 1
+    volatility = samples.volatility[origin]
     if origin not in samples.windows[-1:]:
-        raise InputError(
-            f"The network reads {dataset.coin}'s last {lookback + (dataset.target == 'return')} "
-            f"bars, and some are missing before {iso(last)}. It never learned from a window with "
-            "a gap. Add the missing bars, or newer ones."
-        )
+        samples = Samples(frame, newest.model_copy(update={"gaps": "join"}), record.scaling)
+        _check_gap(samples, supply)
     if len(frame) < STEADY_VOLATILITY:
         supply.warn(f"With only {len(frame)} bars to measure volatility, the interval is rough.")
     predicted = float(winner.forecast(samples, samples.windows[-1:])[0])
-    low, high = winner.interval(samples, origin, predicted)
+    low, high = winner.interval(predicted, samples.close[origin], volatility)
     return {
         "coin": dataset.coin,
         "model": record.trial.model,
@@ -56,3 +56,19 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
         "trained_until": winner.trained_until,
         "seed": record.trial.seed,
     }
+
+
+def _check_gap(joined: Samples, supply: Supply) -> None:
+    """The last window is not whole. Sources often skip the bar before their newest, so a few may."""
+    dataset, times = joined.dataset, joined.timestamps
+    window = times.tail(dataset.warmup + (dataset.target == "return"))
+    missing = int(missing_before(window, dataset.interval).sum())
+    where = f"{dataset.coin}'s last window, which ends at {iso(times.iloc[-1])},"
+    if len(times) - 1 not in joined.windows[-1:]:
+        raise InputError(f"{where} lacks values of the run's features. Add newer or earlier bars.")
+    if missing > MOST_MISSING:
+        raise InputError(
+            f"{where} misses {missing:,} bars, and the network never learned from a window with a "
+            "gap. Add the missing bars, or newer ones."
+        )
+    supply.warn(f"{where} misses {counted(missing, 'bar')}. The rest count as adjacent.")

@@ -108,7 +108,7 @@ def outline_of(
     each = "" if resources.counted else " for one worker; more share that"
     lines.append((f"{counts} It will use {resources}.", True))
     lines.append((f"  Estimated time: {spoken(low)} to {spoken(high)}{each}.", True))
-    basis = "this run's records" if time.measured else "a typical CPU core, even for a GPU"
+    basis = "this run's records" if time.measured else "a typical CPU core"
     stopping = "" if study.patience is None else " Early stopping widens the range."
     lines.append((f"  The estimate takes its pace from {basis}.{stopping}", False))
     if time.high > limit:

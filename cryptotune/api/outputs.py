@@ -114,6 +114,7 @@ def _models(results: "Results") -> dict[str, bytes]:
                 "lookback": record.trial.cell.lookback,
                 **dataset.model_dump(include={"interval", "features", "target", "horizon"}),
                 **record.scaling.model_dump(),
+                **({"caveat": caveat} if (caveat := results.caveat(coin)) else {}),
             }
             found[f"models/{coin}/{model}.keras"] = data
             found[f"models/{coin}/{model}.scaling.json"] = json.dumps(about, indent=1).encode()

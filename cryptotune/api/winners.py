@@ -73,9 +73,8 @@ class Winner:
         rank = min(math.ceil(COVERAGE * (len(misses) + 1)), len(misses))
         return float(np.sort(misses)[rank - 1])
 
-    def interval(self, samples: Samples, origin: int, predicted: float) -> tuple[float, float]:
-        centre = _positive(predicted, samples.close[origin])
-        factor = np.exp(self.reach * samples.volatility[origin])
+    def interval(self, predicted: float, close: float, volatility: float) -> tuple[float, float]:
+        centre, factor = _positive(predicted, close), np.exp(self.reach * volatility)
         return float(centre / factor), float(centre * factor)
 
     def coverage(self, samples: Samples, predicted: np.ndarray) -> float:

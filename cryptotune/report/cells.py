@@ -13,7 +13,6 @@ from cryptotune.report.chart import (
     INK,
     ORANGE,
     PALE,
-    PANEL,
     RED,
     TIP,
     VS_NAIVE,
@@ -118,13 +117,12 @@ def grid(cells: pd.DataFrame, coin: str) -> Chart | None:
         "0 (blue) is better. The winner is outlined; × diverged, – was pruned, and a blank was "
         f"not tried.{further}",
         panels(rows, layers, {"step": 20}),
-        panel=PANEL + 40,
     )
 
 
 def _brief(ratio: float) -> str:
     value = 100 * (ratio - 1)
-    digits = 2 if abs(value) < 10 else 0
+    digits = 2 if abs(value) < 10 else 1 if abs(value) < 100 else 0
     return ">999" if value > 999 else f"{value:+.{digits}f}".replace("-", "−")
 
 

@@ -17,7 +17,7 @@ BLUE, ORANGE, RED = "#0072b2", "#e69f00", "#d55e00"
 INK, GREY, PALE = "#1f2933", "#7b8794", "#e4e7eb"
 PANEL = 220
 """The width of each of several plots. One of them fits a phone, with its labels."""
-FILE_WIDTH = 1000
+FILE_WIDTH, FILE_COLUMNS = 900, 4
 VS_NAIVE = "RMSE against no change, %"
 
 THEME: Spec = {
@@ -27,13 +27,13 @@ THEME: Spec = {
     "axis": {
         **{"labelColor": "#52606d", "titleColor": "#52606d", "titleFontWeight": "normal"},
         **{"labelFontSize": 11, "gridColor": "#eef0f3", "domainColor": PALE, "tickColor": PALE},
-        **{"labelLimit": 95, "labelFlush": True},
+        "labelLimit": 95,
     },
-    "axisQuantitative": {"tickCount": 4},
+    "axisQuantitative": {"tickCount": 4, "labelFlush": True},
     "axisDiscrete": {"ticks": False, "domain": False, "labelPadding": 6},
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "labelLimit": PANEL, "title": None},
     "legend": {"orient": "top", "labelFontSize": 11, "title": None, "symbolOpacity": 1},
-    "facet": {"spacing": 24},
+    "facet": {"spacing": 20},
     "title": {"anchor": "start", "fontSize": 15, "subtitleColor": RED, "offset": 12},
     # The page describes each chart in words, and a label on every mark would double its size.
     "mark": {"aria": False},
@@ -47,8 +47,6 @@ class Chart:
     title: str
     caption: str
     spec: Spec
-    panel: int = PANEL + 100
-    """The room that each of its plots takes, where it has several in a row."""
 
 
 def panels(rows: list[Spec], layers: list[Spec], height: int | Spec, free: str = "") -> Spec:
@@ -107,7 +105,9 @@ def percent(ratio: float) -> float | None:
 
 def signed(ratio: float) -> str:
     """The same, for reading."""
-    return f"{100 * (ratio - 1):+.3g}%".replace("-", "−") if ratio != 1 else "0%"
+    value = 100 * (ratio - 1)
+    digits = 3 if abs(value) < 0.1 else 2 if abs(value) < 10 else 1
+    return (f"{value:+.{digits}f}%" if value < 1e6 else f"{value:+.1e}%").replace("-", "−")
 
 
 def thinned(count: int, most: int) -> np.ndarray:

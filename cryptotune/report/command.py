@@ -40,5 +40,7 @@ def _bundled(models: list[str]) -> list[str]:
 
 
 def _flow(value: Any) -> str:
-    """As YAML on one line."""
+    """As YAML on one line. A date needs no quotes."""
+    if isinstance(value, str) and value[:4].isdigit():
+        return value
     return yaml.safe_dump([value], default_flow_style=True, width=math.inf, sort_keys=False)[1:-2]

@@ -6,7 +6,7 @@ from pathlib import Path
 import vl_convert
 
 from cryptotune.errors import CryptotuneError
-from cryptotune.report.chart import FILE_WIDTH, THEME, Chart
+from cryptotune.report.chart import FILE_COLUMNS, FILE_WIDTH, THEME, Chart
 from cryptotune.store import DiskStore
 
 
@@ -14,8 +14,8 @@ def chart_files(chart: Chart, label: str, caveat: str) -> dict[str, bytes]:
     """The chart as SVG and PNG. A file travels alone, so it carries its title and caveat."""
     title = {"text": f"{label}{chart.title}", "subtitle": caveat}
     layout = {
-        "view": THEME["view"] | {"continuousWidth": FILE_WIDTH - 100},
-        "facet": THEME["facet"] | {"columns": FILE_WIDTH // chart.panel},
+        "view": THEME["view"] | {"continuousWidth": FILE_WIDTH},
+        "facet": THEME["facet"] | {"columns": FILE_COLUMNS},
     }
     spec = chart.spec | {"title": title, "config": THEME | layout}
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

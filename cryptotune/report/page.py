@@ -66,7 +66,7 @@ def report_files(
         command=repeat_command(plan, results.folder.name),
         drawings={
             "theme": THEME,
-            "charts": {c.name: {"spec": c.spec, "panel": c.panel} for c in charts},
+            "charts": {chart.name: chart.spec for chart in charts},
         },
         vega=vega_script().replace("</script", r"<\/script"),
     )

@@ -24,6 +24,7 @@ from cryptotune.report.chart import (
 )
 
 ROW: Spec = {"step": 24}
+_BOX = ("min", "q1", "median", "q3", "max")
 WON, LOST = "beat no change", "did not"
 
 
@@ -81,8 +82,9 @@ def boxes(results: Results) -> Chart | None:
     rows = []
     for measure, groups in measures.items():
         for model, values in groups:
-            ends = [short(x, 7) for x in np.quantile(values, [0, 0.25, 0.5, 0.75, 1])]
-            box = dict(zip(("min", "q1", "median", "q3", "max"), ends, strict=True))
+            # This rule gives a baseline the box that it would have with as many seeds.
+            ends = np.quantile(values, [0, 0.25, 0.5, 0.75, 1], method="averaged_inverted_cdf")
+            box = {name: short(end, 7) for name, end in zip(_BOX, ends, strict=True)}
             tip = f"{model}: median {values.median():.4g} of {len(values)}"
             rows.append({"panel": measure, "model": model, "tip": tip} | box)
     y, bar = category("model"), {"type": "bar", "color": BLUE, "opacity": 0.35, "size": 13}

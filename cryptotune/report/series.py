@@ -1,5 +1,7 @@
 """Charts over epochs and over time."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -10,10 +12,11 @@ from cryptotune.report.cells import searches
 from cryptotune.report.chart import (
     BLUE,
     GREY,
+    INK,
     ORANGE,
-    RED,
     Chart,
     Spec,
+    category,
     keyed,
     layer,
     number,
@@ -61,9 +64,8 @@ def curves(results: Results, coin: str) -> Chart | None:
         f"{coin}/learning",
         "Learning curves",
         "A line for each seed of the winning settings. The loss is in scaled units. Validation "
-        "RMSE is against no change, so below 0 is better; it is measured where training stops early.",
+        "RMSE is against no change, so below 0 is better. Only early stopping measures it.",
         panels(rows, layers, 120, free="xy"),
-        panel=250 + 35,
     )
 
 
@@ -89,6 +91,7 @@ def forecasts(results: Results, coin: str) -> Chart | None:
     shown = table.iloc[thinned(len(table), MOST_TEST_BARS)].rename_axis("t").reset_index()
     text = shown.to_csv(index_label="i", float_format="%.9g", lineterminator="\n")
     choice = {"input": "select", "options": [f"m{i}" for i in range(len(models))], "labels": models}
+    legend = f"'predicted by ' + {json.dumps(models)}[toNumber(slice(model, 1))]"
     slider = {"input": "range", "min": 0, "step": 0.002}
     spec = {
         "data": {
@@ -103,9 +106,9 @@ def forecasts(results: Results, coin: str) -> Chart | None:
         ],
         "transform": [
             {"filter": f"inrange(datum.i - pan * ({len(shown)} - bars), [-0.5, bars])"},
-            {"calculate": "datum.a", "as": "actual"},
-            {"calculate": "datum[model]", "as": "predicted"},
-            {"fold": ["actual", "predicted"], "as": ["line", "price"]},
+            {"calculate": "datum[model]", "as": "m"},
+            {"fold": ["a", "m"], "as": ["key", "price"]},
+            {"calculate": f"datum.key == 'a' ? 'actual' : {legend}", "as": "line"},
             {"filter": "isValid(datum.price)"},
             {"calculate": "100 * (datum.price / datum.c - 1)", "as": "change"},
         ],
@@ -115,15 +118,15 @@ def forecasts(results: Results, coin: str) -> Chart | None:
     return Chart(
         f"{coin}/forecasts",
         "Actual against predicted",
-        f"The test part, at first with {models[0]}, the best network on validation. As prices, "
-        "every model looks right, since it starts from the last close. As changes, you see what "
-        f"it really forecasts.{some}",
-        spec | {"usermeta": {"shows": models[0]}},
+        "The test part, at first with the network that did best on validation. As prices, every "
+        "model looks right, since it starts from the last close. As changes, you see what it "
+        f"really forecasts.{some}",
+        spec,
     )
 
 
 def _lines(field: str, title: str) -> Spec:
-    colour = keyed("line", {"actual": GREY, "predicted": BLUE})
+    colour = category("line", scale={"range": ["#a9b2bc", BLUE]}, sort="ascending")
     mark = {"type": "line", "strokeWidth": 1.1, "strokeJoin": "round"}
     return layer(mark, x=TIME, y=number(field, title), color=colour) | {"height": 170}
 
@@ -143,7 +146,7 @@ def data(results: Results, coin: str) -> Chart:
         rows += [{"t": int(moments[i]), "y": short(closes[i], 7), "part": part} for i in picked]
     gaps = np.flatnonzero(missing_before(times, first.interval))
     rows += [{"t": int(moments[i]), "part": "gap"} for i in gaps[thinned(len(gaps), MOST_GAPS)]]
-    colour = keyed("part", colours | ({"gap": RED} if len(gaps) else {}))
+    colour = keyed("part", colours | ({"gap": INK} if len(gaps) else {}))
     wide = closes.max() > 20 * closes.min()
     y = number("y", "Close", **({"scale": {"type": "log"}} if wide else {}))
     ticks = {"type": "rule", "y": 132, "y2": 140, "strokeWidth": 1.5}

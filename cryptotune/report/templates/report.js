@@ -1,6 +1,17 @@
 const { theme, charts } = JSON.parse(document.getElementById("drawings").textContent);
 const sections = [...document.querySelectorAll("section")];
-const AXIS_ROOM = 80;
+const LABELS = 90; // the room for the labels on the left
+const WIDEST_PANEL = 480;
+
+// Panels wrap into rows, and stretch to fill them.
+function fitted(spec, width) {
+  if (!spec.facet) return spec;
+  const count = new Set(spec.data.values.map((row) => row.panel)).size;
+  const gap = theme.facet.spacing + (spec.resolve.scale.y ? 35 : 0);
+  const room = width - LABELS + gap;
+  const columns = Math.max(1, Math.min(count, Math.floor(room / (spec.spec.width + gap))));
+  return { ...spec, columns, spec: { ...spec.spec, width: Math.min(WIDEST_PANEL, room / columns - gap) } };
+}
 
 // Draws the charts that are shown, at the width they now have.
 async function draw() {
@@ -8,12 +19,8 @@ async function draw() {
     const width = element.clientWidth;
     if (!width || element.drawnWidth === width) continue;
     element.drawnWidth = width;
-    const { spec, panel } = charts[element.dataset.chart];
-    const config = {
-      ...theme,
-      view: { ...theme.view, continuousWidth: width - AXIS_ROOM },
-      facet: { ...theme.facet, columns: Math.max(1, Math.floor((width - AXIS_ROOM / 2) / panel)) },
-    };
+    const spec = fitted(charts[element.dataset.chart], width);
+    const config = { ...theme, view: { ...theme.view, continuousWidth: width - LABELS } };
     element.drawing?.finalize();
     const options = { config, mode: "vega-lite", renderer: "svg", actions: false };
     element.drawing = await vegaEmbed(element, structuredClone(spec), options);

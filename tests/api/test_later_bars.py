@@ -1,0 +1,74 @@
+"""`evaluate` and `refit`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cryptotune
+from cryptotune import InputError
+from cryptotune.api import searching
+from cryptotune.tuning.schedule import Schedule
+from cryptotune.tuning.worker import Worker
+from tests.builders import work_through
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    def train(folder, plan, records, *_, **__):
+        work_through(Schedule(folder, plan, records, workers=1), Worker(folder.store.url))
+
+    monkeypatch.setattr(searching, "train_missing", train)
+
+
+def test_evaluate_scores_each_later_bar_with_the_forecast_that_predict_gave(run, store, bars):
+    before = sorted(store.rglob("*"))
+    scored = run.evaluate(bars[900:])
+    rows = scored.predictions.query("model == 'tiny'")
+    assert list(rows["timestamp"]) == list(bars["timestamp"][900:])
+    assert rows["predicted"].iloc[100] == run.predict(bars[:1000])["predicted"].item()
+    errors = rows["predicted"].to_numpy() - bars["close"][900:].to_numpy()
+    ratio = np.sqrt((errors**2).mean() / (bars["close"].diff()[900:] ** 2).mean())
+    summary = scored.summary.set_index("model").loc["tiny"]
+    assert (summary["bars"], summary["rmse_vs_naive"]) == (400, pytest.approx(ratio))
+    assert summary["coverage"] == pytest.approx(0.9, abs=0.07)
+    assert summary["beats_naive"]  # the momentum is planted
+    assert sorted(store.rglob("*")) == before
+
+
+def test_a_few_later_bars_claim_no_win_and_none_are_refused(run, bars):
+    scored = run.evaluate(bars[:905])
+    assert not scored.summary["beats_naive"].any()
+    assert "needs 30 price changes for a win, and has 5" in scored.notes[-1]
+    with pytest.raises(InputError, match="no price change to score after 2000-01-01T14:59:00Z"):
+        run.evaluate(bars[:900])
+
+
+def test_another_coins_bars_do_not_continue_the_run(run, bars):
+    with pytest.raises(InputError, match="differ by 100%"):
+        run.evaluate(bars[["timestamp"]].assign(close=2 * bars["close"]))
+
+
+@pytest.mark.parametrize("name", ["plain", "wide"])
+def test_a_refit_learns_from_the_new_bars_with_the_old_settings(
+    store, bars, other_bars, name, without_ray
+):
+    cryptotune.import_bars(bars, "coin", store=store)
+    cryptotune.import_bars(other_bars, "btc", store=store)
+    old = cryptotune.open_run(name, store)
+    new = old.refit()
+    settings = [pd.Series(run.best["coin"]["tiny"]).drop("val_rmse") for run in (old, new)]
+    assert settings[0].equals(settings[1])
+    assert new.predict()["trained_until"].item() > bars["timestamp"][1100]
+    assert new.predictions["timestamp"].max() == bars["timestamp"][1299]
+    assert cryptotune.open_run("latest", store).name == new.name == old.refit().name
+    for text in (
+        new.notes[0],
+        *(new.folder.store.read(f).decode() for f in ("summary.md", "report.html")),
+    ):
+        assert "too short to show or rule out a small gain" in text
+
+
+def test_a_refit_never_takes_over_another_run(run, store, bars):
+    with pytest.raises(InputError, match="exists, and is no refit"):
+        run.refit(bars, name="wide")
+    assert not (store / "runs/wide/refit.txt").exists()

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cryptotune
+from cryptotune import CryptotuneError, InputError
+from cryptotune.cli import main
+
+
+def saved_predictions(run):
+    """Those of the last fold's rerun with the best validation score."""
+    reruns = run.trials.query("stage == 'rerun' and model == 'tiny' and fold == fold.max()")
+    saved = reruns.nsmallest(1, "val_rmse")[["model", "fold", "seed"]]
+    return run.predictions.merge(saved).set_index("timestamp")
+
+
+@pytest.mark.parametrize(("name", "horizon"), [("plain", 1), ("wide", 3)])
+def test_bars_cut_inside_the_test_part_give_the_stored_prediction(store, bars, name, horizon):
+    run = cryptotune.open_run(name, store)
+    stored = saved_predictions(run)
+    for rows in (850, 871):
+        row = run.predict(bars[400:rows], notify=lambda message: None).iloc[0]
+        assert row["timestamp"] == bars["timestamp"][rows - 1 + horizon]
+        assert row["predicted"] == stored["predicted"][row["timestamp"]]
+        assert row["last_close"] == bars["close"][rows - 1]
+
+
+def test_the_keras_model_and_its_scaling_file_give_the_same_forecast(run, store, bars):
+    run.report()
+    scaling = json.loads((store / "runs/plain/models/coin/tiny.scaling.json").read_text())
+    window = np.diff(np.log(bars["close"]))[-4:] / scaling["scales"][0]
+    output = float(run.model()(window.reshape(1, 4, 1))[0, 0])
+    expected = bars["close"].iloc[-1] * np.exp(output * scaling["target_scale"])
+    assert run.predict(bars)["predicted"].item() == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_interval_is_calibrated_on_validation_and_its_coverage_is_the_test_parts(run, bars):
+    row, stored = run.predict(bars[:850]).iloc[0], saved_predictions(run)
+    reach = np.log(row["high"] / row["predicted"]) / stored["volatility"][row["timestamp"]]
+    assert row["low"] * row["high"] == pytest.approx(row["predicted"] ** 2)
+    assert reach == pytest.approx(1.645, abs=0.3)  # the simulated noise is normal
+    errors = np.abs(np.log(stored["actual"] / stored["predicted"])) / stored["volatility"]
+    assert row["test_coverage"] == pytest.approx((errors <= reach).mean())
+
+
+def test_the_interval_scales_with_the_price_and_the_volatility(run, bars):
+    later = bars[1000:]
+    wild = later.assign(close=50 * later["close"] ** 3)[["timestamp", "close"]]
+    calm, stormy = (run.predict(frame).iloc[0] for frame in (later, wild))
+    widths = [np.log(row["high"] / row["low"]) for row in (calm, stormy)]
+    assert widths[1] == pytest.approx(3 * widths[0])
+
+
+def test_it_takes_the_stores_newest_bars_and_waits_for_other_coins(store, bars, other_bars):
+    cryptotune.import_bars(bars, "coin", store=store)
+    cryptotune.import_bars(other_bars[:1200], "btc", store=store)
+    assert cryptotune.open_run("plain", store).predict()["last_bar"][0] == bars["timestamp"][1299]
+    with pytest.warns(UserWarning, match="need btc"):
+        forecast = cryptotune.open_run("wide", store).predict()
+    assert forecast["last_bar"][0] == bars["timestamp"][1199]
+
+
+def test_a_runs_own_folder_is_enough(store, bars, tmp_path):
+    run = cryptotune.open_run((store / "runs/plain").rename(tmp_path / "sent"), tmp_path / "empty")
+    with pytest.warns(UserWarning, match="Using the run's own"):
+        assert run.predict()["last_close"].item() == bars["close"][899]
+
+
+def test_a_short_gap_in_the_window_is_bridged_aloud_and_a_long_one_refused(run, bars):
+    with pytest.warns(UserWarning, match="misses 1 bar"):
+        assert run.predict(bars.drop(index=1298))["last_bar"][0] == bars["timestamp"][1299]
+    with pytest.raises(InputError, match="misses 49 bars"):
+        run.predict(bars.drop(index=range(1250, 1299)))
+
+
+def test_unusable_bars_and_names_are_refused_by_name(run, store, bars, other_bars):
+    wide = cryptotune.open_run("wide", store)
+    for call, cause in [
+        (lambda: run.predict(bars[::5]), "5m bars, and the run learned from 1m"),
+        (lambda: run.predict(bars[:4]), "needs the last 5 bars"),
+        (lambda: run.predict(bars, coin="eth"), "Unknown coin"),
+        (lambda: run.predict(bars, model="naive"), "baseline has no saved model"),
+        (lambda: wide.predict(bars[["timestamp", "close"]][:880], notify=print), "coin's volume"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
+
+
+def test_a_damaged_model_is_named_and_never_loaded(run, store, bars):
+    for file in store.glob("runs/plain/trials/*.keras"):
+        file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(CryptotuneError, match="missing or damaged. Repeat the search"):
+        run.predict(bars)
+
+
+def test_the_command_prints_json_with_every_digit(run, store, bars, tmp_path, capfd):
+    bars[:850].to_csv(tmp_path / "cut.csv", index=False)
+    arguments = ["predict", "plain", "--data", str(tmp_path / "cut.csv"), "--store", str(store)]
+    with pytest.raises(SystemExit):
+        main([*arguments, "--json"])
+    (row,) = json.loads(capfd.readouterr().out)
+    assert (row["coin"], row["model"], row["timestamp"]) == ("coin", "tiny", "2000-01-01T14:10:00Z")
+    assert row["predicted"] == saved_predictions(run)["predicted"][pd.Timestamp(row["timestamp"])]
+    with pytest.raises(SystemExit):
+        main(arguments)
+    text = capfd.readouterr().out
+    assert all(part in text for part in ("90% interval", "years ago", run.verdicts["coin"]))
