@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from cryptotune.data.bars import Bars, duration, missing_before
+from cryptotune.data.bars import Bars, duration, iso, missing_before
 from cryptotune.data.dataset import Dataset
 from cryptotune.errors import InputError
 
@@ -21,12 +21,16 @@ def joined(coin: str, bars: Bars, others: Mapping[str, Bars]) -> pd.DataFrame:
         theirs = other.frame.add_prefix(f"{name}.")
         opened = f"{name}.timestamp"
         frame = pd.merge_asof(frame, theirs, left_on="timestamp", right_on=opened)
-        current = (frame["timestamp"] - frame.pop(opened) < duration(bars.interval)).mean()
-        if current < 0.5:
-            raise InputError(
-                f"The features need {name}, which has bars for only {current:.0%} of {coin}'s. "
-                f"Import or fetch {name} for the same dates, or choose others with start and end."
-            )
+        current = (frame["timestamp"] - frame.pop(opened) < duration(bars.interval)).to_numpy()
+        # In each tenth, since bars that stop early would leave the test part without inputs.
+        for rows in np.array_split(np.arange(len(frame)), max(1, min(10, len(frame) // 30))):
+            if (share := current[rows].mean()) < 0.5:
+                first, last = map(iso, frame["timestamp"].iloc[rows[[0, -1]]])
+                raise InputError(
+                    f"The features need {name}, which has bars for only {share:.0%} of {coin}'s "
+                    f"from {first} to {last}. Import or fetch {name} for those dates, or choose "
+                    "others with start and end."
+                )
     return frame
 
 

@@ -1,5 +1,6 @@
 """Where each contest stands: its cells, its winner so far, its reruns and what is missing."""
 
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -77,7 +78,9 @@ def _entrants(contest: Contest, records: Records) -> list[Trial]:
     epochs, _ = halving.rungs(contest)[0]
     if contest.size < contest.space.size():
         return generations(contest, epochs, records)
-    return [contest.search_trial(cell, epochs) for cell in contest.space.cells()]
+    # Numbered under Optuna, so that they become its history if the space is widened.
+    numbers = itertools.count() if contest.study.mode == "optuna" else itertools.repeat(None)
+    return [contest.search_trial(cell, epochs, next(numbers)) for cell in contest.space.cells()]
 
 
 def _winner(cells: list[Cell]) -> Record | None:

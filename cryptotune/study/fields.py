@@ -1,6 +1,6 @@
 """Field types that take values as people write them."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -36,11 +36,13 @@ def _moment(value: Any) -> str:
     """A day as `2021-03-30`, or a time in UTC as `2021-03-30T12:00:00Z`."""
     text = str(value).strip().replace("/", "-")
     try:
-        if len(text) <= len("2021-03-30"):
-            return date.fromisoformat(text).isoformat()
         time = datetime.fromisoformat(text)
     except ValueError:
         raise ValueError(f"write '{value}' like 2021-03-30 or 2021-03-30T12:00:00Z") from None
+    if not 1900 <= time.year <= 2200:
+        raise ValueError(f"'{value}' is not in the years 1900 to 2200")
+    if len(text) <= len("2021-03-30"):
+        return time.date().isoformat()
     return f"{time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 

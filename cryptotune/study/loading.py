@@ -23,6 +23,7 @@ StudyLike = Study | Mapping[str, Any] | str | os.PathLike[str] | None
 def load_study(study: StudyLike = None, changes: Mapping[str, Any] | None = None) -> Study:
     """A preset, a YAML file or a mapping, with `changes` made by dotted key."""
     data = copy.deepcopy(_settings(study))
+    earlier_coins = str(data.get("coins")).lower()
     for key, value in (changes or {}).items():
         _assign(data, key, copy.deepcopy(value))
     _gather_architectures(data, Path(study).parent if _is_file(study) else Path())  # type: ignore[arg-type]
@@ -30,11 +31,27 @@ def load_study(study: StudyLike = None, changes: Mapping[str, Any] | None = None
         loaded = Study.model_validate(data)
     except ValidationError as error:
         raise InputError(_explain(error.errors()[0])) from None
-    return loaded.model_copy(
+    return _without_the_unused(loaded, re.findall(r"[\w.-]+", earlier_coins))
+
+
+def _without_the_unused(study: Study, earlier_coins: list[str]) -> Study:
+    """Drop what is set for models and coins that were left out. Any other coin is a typo."""
+
+    def is_used(coin: str, setting: str) -> bool:
+        if not coin or not study.coins or coin in study.coins:
+            return True
+        if coin not in earlier_coins:
+            raise InputError(f"{setting}: {unknown('coin', coin, study.coins)}")
+        return False
+
+    return study.model_copy(
         update={
-            "architectures": {model: loaded.architectures[model] for model in loaded.models},
+            "architectures": {model: study.architectures[model] for model in study.models},
+            "dates": {coin: dates for coin, dates in study.dates.items() if is_used(coin, "dates")},
             "spaces": {
-                k: v for k, v in loaded.spaces.items() if k.rpartition("/")[2] in loaded.models
+                key: space
+                for key, space in study.spaces.items()
+                if is_used(key.rpartition("/")[0], "spaces") and key.split("/")[-1] in study.models
             },
         }
     )
@@ -75,7 +92,7 @@ def _settings(study: StudyLike) -> dict[str, Any]:
     path = Path(study) if _is_file(study) else presets.get(str(study).lower())
     if path is None:
         raise InputError(unknown("study", study, presets) + " Or give the path of a YAML file.")
-    data = _read(path) or {}
+    data = _read(path)
     if not isinstance(data, dict):
         raise InputError(f"{path} must hold settings, one `key: value` a line.")
     settings: dict[str, Any] = {}
@@ -102,7 +119,7 @@ def _gather_architectures(data: dict[str, Any], folder: Path) -> None:
     """Turn each entry of `models` into a name, with its layer list under `architectures`."""
     own = data.get("architectures") or {}
     if not isinstance(own, dict):
-        return
+        raise InputError("architectures must give a layer list for each name.")
     found = {name: _read(path) for name, path in _bundled("configs/models").items()} | own
     entries = data.get("models", Study.model_fields["models"].default)
     names: list[Any] = []

@@ -29,7 +29,7 @@ def _feature(name: str) -> str:
 
 
 Count = Annotated[int, Field(ge=1), NUMBER]
-Share = Annotated[float, Field(ge=0), NUMBER]
+Share = Annotated[float, Field(ge=0, le=10**9), NUMBER]
 Interval = Annotated[str, AfterValidator(lambda text: interval_name(duration(text.strip())))]
 Coin = Annotated[str, AfterValidator(coin_name)]
 ModelName = Annotated[str, LOWER, AfterValidator(lambda name: checked_name("model", name))]
@@ -79,7 +79,7 @@ class Study(Dates):
     mode: Annotated[Literal["grid", "optuna"], LOWER] = "grid"
     space: Space = DEFAULT_SPACE
     spaces: dict[Annotated[str, LOWER], Space] = Field(default_factory=dict)
-    trials: Count = 40
+    trials: Annotated[Count, Field(le=2000)] = 40
     sampler: Annotated[Literal["tpe", "random"], LOWER] = "tpe"
     prune: bool = False
     max_minutes: Annotated[float, Field(gt=0), NUMBER] | None = None
@@ -97,7 +97,7 @@ class Study(Dates):
     @classmethod
     def _dependent_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         defaults: dict[str, Any] = {"prune": str(given.get("mode")).lower() == "optuna"}
-        if given.get("start") or given.get("end") or given.get("dates"):
+        if given.get("start") or given.get("end"):
             defaults["last"] = None
         return defaults | given
 
@@ -183,7 +183,10 @@ class Study(Dates):
 
     def span_of(self, coin: str) -> Span:
         dates = self.dates_of(coin)
-        return Span(self.interval, self.last, as_time(dates.start), dates.stop)
+        own_span = dates is not self and (dates.start or dates.end)
+        return Span(
+            self.interval, None if own_span else self.last, as_time(dates.start), dates.stop
+        )
 
     def written(self) -> dict[str, Any]:
         """Every setting as plain data, which `load_study` reads back to an equal study."""

@@ -116,9 +116,9 @@ class Space(Frozen):
     batch_size: _numbers(BatchSize) | None = None  # type: ignore[valid-type]
     learning_rate: _numbers(LearningRate) | None = None  # type: ignore[valid-type]
     lookback: _numbers(Lookback) | None = None  # type: ignore[valid-type]
-    units: _numbers(Units) | None = None  # type: ignore[valid-type]
-    dropout: _numbers(DropoutRate) | None = None  # type: ignore[valid-type]
-    kernel_size: _numbers(KernelSize) | None = None  # type: ignore[valid-type]
+    units: _numbers(Annotated[Units, NUMBER]) | None = None  # type: ignore[valid-type]
+    dropout: _numbers(Annotated[DropoutRate, NUMBER]) | None = None  # type: ignore[valid-type]
+    kernel_size: _numbers(Annotated[KernelSize, NUMBER]) | None = None  # type: ignore[valid-type]
     merge_mode: Choices[MergeMode] | None = None
 
     @property

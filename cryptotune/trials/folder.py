@@ -1,5 +1,6 @@
 """The files of one run that cannot be derived: its plan, its bars and its records."""
 
+import functools
 import hashlib
 import io
 import json
@@ -29,7 +30,8 @@ class RunFolder:
         self.store = store
         self.name = store.url.rstrip("/").rpartition("/")[2]
         self._frames: dict[str, pd.DataFrame] = {}
-        self._samples: dict[Dataset, Samples] = {}
+        # Only a few are kept, so that memory does not grow with folds × bars.
+        self.samples = functools.lru_cache(maxsize=4)(self._samples)
 
     def exists(self) -> bool:
         return self.store.exists("run.json")
@@ -88,10 +90,8 @@ class RunFolder:
             self._frames[dataset.coin] = frame
         return self._frames[dataset.coin]
 
-    def samples(self, dataset: Dataset) -> Samples:
-        if dataset not in self._samples:
-            self._samples[dataset] = Samples(self.frame(dataset), dataset)
-        return self._samples[dataset]
+    def _samples(self, dataset: Dataset) -> Samples:
+        return Samples(self.frame(dataset), dataset)
 
     def record(self, key: str) -> Record | None:
         try:

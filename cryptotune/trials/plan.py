@@ -21,9 +21,9 @@ from cryptotune.trials.trial import ENGINE_VERSION, digest
 FORMAT_VERSION = 1
 EXTENSIBLE = {
     *("coins", "models", "architectures", "baselines", "space", "spaces"),
-    *("seeds", "trials", "prune", "max_minutes", "source", "interval"),
+    *("seeds", "trials", "prune", "max_minutes", "source", "interval", "dates"),
 }
-"""The settings that may change under one run name. A coin's interval is checked with its bars."""
+"""The settings that may change under one run name. Interval and dates are checked for each coin."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,8 @@ class Plan(BaseModel):
             if before.fingerprint != after.fingerprint:
                 other = "the prices in them differ" if str(before) == str(after) else f"not {after}"
                 changes.append(f"its data for {coin} is {before}, {other}")
+            elif not changes and before.datasets != after.datasets:
+                changes.append(f"the dates that split {coin} have changed")
         if changes:
             raise InputError(
                 f"The run '{name}' cannot be extended: {'; '.join(changes)}. "

@@ -1,11 +1,13 @@
 """Turns `propose` into a stream of packs, as records come in. It knows nothing of Ray."""
 
+import functools
 import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from cryptotune.data.dataset import Dataset
 from cryptotune.proposers import Contest, standing_of
 from cryptotune.proposers.contest import Records, contests_of
 from cryptotune.proposers.standing import by_contest
@@ -33,7 +35,9 @@ class _Course:
     """How many trials will follow the open ones."""
     later_seconds: float = 0.0
     leader: Record | None = None
-    packs: int = 0
+    leader_is_rerun: bool = False
+    turns: int = 0
+    """Its trials that are done or with a worker."""
     hurried: bool = False
 
 
@@ -56,6 +60,9 @@ class Schedule:
         self._failed: set[str] = set()
         self._open_seconds = self._spent_seconds = 0.0
         self._began: float | None = None
+        self._halfway = (time.time() + deadline) / 2
+        self._searched = False
+        self._facts = functools.cache(self._read_facts)
         groups = by_contest(records)
         self._courses = {c.id: _Course(c, groups[c.id]) for c in contests_of(plan) if wanted(c)}
         for course in self._courses.values():
@@ -88,9 +95,11 @@ class Schedule:
                 course.records[trial.key] = record
                 course.done += 1
                 self._spent_seconds += self._seconds(trial)
+                self._searched |= trial.stage == "search"
                 if record.val_rmse and trial.stage == "search":
                     rivals = filter(None, [course.leader, record])
                     course.leader = min(rivals, key=lambda rival: rival.val_rmse or 0)
+                    course.leader_is_rerun &= course.leader is not record
                 self._close(course, trial)
 
     def ended(self, pack: Pack, worker: str | None, error: str | None = None) -> None:
@@ -100,6 +109,8 @@ class Schedule:
             self._packer.compiled(pack, worker)
         course = self._courses[pack.trials[0].contest]
         left = [trial for trial in pack.trials if trial.key in course.open]
+        if pack.deadline == math.inf:
+            error = error or "It left no readable record."
         for trial in left:
             suspect = error is not None and trial in left[: pack.width]
             self._attempts[trial.key] += suspect
@@ -125,12 +136,17 @@ class Schedule:
             progress = replace(progress, best=best.trial, best_vs_naive=self._vs_naive(best))
         return progress
 
+    def _read_facts(self, dataset: Dataset) -> tuple[int, float]:
+        samples = self._folder.samples(dataset)
+        return len(samples.train), samples.naive_val_rmse
+
     def _vs_naive(self, record: Record) -> float:
-        samples = self._folder.samples(record.trial.dataset)
-        return (record.val_rmse or 0) / samples.naive_val_rmse
+        _, naive_val_rmse = self._facts(record.trial.dataset)
+        return (record.val_rmse or 0) / naive_val_rmse
 
     def _seconds(self, trial: Trial) -> float:
-        return cost.trial_seconds(trial, len(self._folder.samples(trial.dataset).train))
+        training_samples, _ = self._facts(trial.dataset)
+        return cost.trial_seconds(trial, training_samples)
 
     def _close(self, course: _Course, trial: Trial) -> None:
         del course.open[trial.key]
@@ -146,7 +162,8 @@ class Schedule:
             searching = []
         trials = searching or [t for t in standing.missing_reruns if t.key not in self._failed]
         course.open = {trial.key: trial for trial in trials}
-        course.done, course.leader = standing.done, standing.winner
+        course.done = course.turns = standing.done
+        course.leader, course.leader_is_rerun = standing.winner, not standing.missing_reruns
         course.later = standing.to_do - len(standing.missing_search) if searching else 0
         seconds = sum(map(self._seconds, trials))
         course.later_seconds = course.later * seconds / max(len(trials), 1)
@@ -156,35 +173,33 @@ class Schedule:
 
     def _next_pack_in_time(self, worker: str | None) -> Pack | None:
         """Contests take turns, and each stops searching when the reruns need the time left."""
-        stop = self._deadline - CLOSING_SECONDS - self._rerun_seconds()
+        stop = self._stop_searching()
         if time.time() >= stop:
-            self._hurry()
+            for trial in self._packer.drop(self._can_be_cut):
+                course = self._courses[trial.contest]
+                course.hurried = True
+                self._close(course, trial)
         if not self._packer:
             return None
         longest = min(LONGEST_SECONDS, max(0, stop - time.time()) / (4 * len(self._courses)))
-        pack = self._packer.take(worker, lambda trial: -self._courses[trial.contest].packs, longest)
-        course = self._courses[pack.trials[0].contest]
-        course.packs += 1
-        # A contest needs one sound trial to have anything to rerun.
-        searching = pack.trials[0].stage == "search" and course.leader
-        return replace(pack, deadline=stop) if searching else pack
+        pack = self._packer.take(worker, lambda trial: -self._courses[trial.contest].turns, longest)
+        self._courses[pack.trials[0].contest].turns += len(pack.trials)
+        return replace(pack, deadline=stop) if self._can_be_cut(pack.trials[0]) else pack
 
-    def _hurry(self) -> None:
-        def cut(trial: Trial) -> bool:
-            return trial.stage == "search" and self._courses[trial.contest].leader is not None
+    def _can_be_cut(self, trial: Trial) -> bool:
+        """A contest needs a sound trial to rerun, and each repeat of a search must get further."""
+        led = self._courses[trial.contest].leader is not None
+        return trial.stage == "search" and led and self._searched
 
-        for trial in self._packer.drop(cut):
-            course = self._courses[trial.contest]
-            course.hurried = True
-            self._close(course, trial)
-
-    def _rerun_seconds(self) -> float:
-        """How long rerunning every unfinished contest's leader would take."""
-        total = 0.0
+    def _stop_searching(self) -> float:
+        """When the reruns must begin. Those that only a new leader would need get half at most."""
+        needed = possible = self._deadline - CLOSING_SECONDS
         for course in self._courses.values():
             if course.open and (leader := course.leader):
                 study = course.contest.study
                 epochs = max(leader.epochs, cost.likely_epochs(study.epochs, study.patience))
-                total += study.seeds * epochs * leader.seconds / leader.epochs
-                total += cost.COMPILE_SECONDS * min(self._workers, study.seeds)
-        return total / self._workers
+                training = study.seeds * epochs * leader.seconds / leader.epochs
+                seconds = training / self._workers + cost.COMPILE_SECONDS
+                possible -= seconds
+                needed -= 0 if course.leader_is_rerun else seconds
+        return min(needed, max(possible, self._halfway))

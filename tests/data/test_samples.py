@@ -121,7 +121,7 @@ def test_another_coin_is_joined_by_its_latest_bar_never_a_later_one():
     np.testing.assert_array_equal(frame["btc.close"], [np.nan, 20, 30, 30, 50])
 
 
-def test_another_coin_from_other_dates_is_refused():
-    own, other = frame_of(range(1, 9)), frame_of([1, 2], start="2023-01-01")
+def test_another_coin_that_stops_before_the_test_part_is_refused():
+    own, other = simulated(700), simulated(600)
     with pytest.raises(InputError, match="btc, which has bars for only 0%"):
         joined("xrp", Bars(own, "1m"), {"btc": Bars(other, "1m")})

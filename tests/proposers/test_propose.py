@@ -130,3 +130,11 @@ def test_a_finished_optuna_run_opens_without_asking_optuna(monkeypatch):
     records = finish(plan)
     monkeypatch.delattr(generations, "_proposals")
     assert propose(plan, records) == []
+
+
+def test_a_space_searched_whole_becomes_optunas_history_when_it_is_widened():
+    settings = {"mode": "optuna", "prune": False}
+    earlier = finish(plan_of(**settings, **{"space.batch_size": [16, 32]}))
+    plan = plan_of(trials=48, **settings)
+    cells = standings(plan, finish(plan, earlier))[0].cells
+    assert [cell.trial for cell in cells[:40]] == searched(earlier)

@@ -60,6 +60,7 @@ def test_a_time_with_an_offset_becomes_utc():
 
 def test_a_coins_dates_hold_until_the_study_has_its_own():
     assert load_study("kang2022").span_of("eth").start.date().isoformat() == "2021-09-27"
+    assert with_set("coins=sol", study="kang2022").span_of("sol").last == 10_080
     span = with_set("start=2025-05-25", study="kang2022").span_of("eth")
     assert (span.start.year, span.end) == (2025, None)
 
@@ -111,6 +112,8 @@ def test_a_layer_list_beside_the_study_becomes_a_model(tmp_path):
         ("space={lookback: [1024], batch_size: [4096]}", "limit of 100,000,000 values"),
         ("split=[5, 0, 1]", "each share must be above 0"),
         ("start=03/04/2024", "like 2021-03-30"),
+        ("end=9999-12-31", "years 1900 to 2200"),
+        ("space.units=true", "a number is needed"),
         ("start=2024-13-01", "month"),
         ("coins=[../etc]", "cannot be a coin name"),
         ("models=[{m: [{type: dense, units: 1}]}]", "needs a gru, lstm or simple_rnn"),
@@ -137,6 +140,8 @@ def test_a_billion_cells_are_refused_without_listing_them():
     [
         ("epochs: 3\nEpochs: 4\n", "line 2: each key must be a name, given once"),
         ("epochs: [3\n", "is not valid YAML"),
+        ("", "must hold settings"),
+        ("coins: [btc]\ndates: {bct: {start: 2021-01-01}}", "Unknown coin 'bct'"),
         ("- epochs\n", "must hold settings"),
         ("seed: !!python/object/apply:os.getpid []\n", "is not valid YAML"),
         ("a: &a [*a]\n", "limit of 100,000 values"),

@@ -83,11 +83,24 @@ def test_a_trial_that_always_crashes_is_given_up_and_the_others_go_on(tmp_path):
 
 def test_out_of_time_every_model_gets_its_best_so_far_rerun_and_a_repeat_goes_on(tmp_path):
     folder, plan = begun_run(tmp_path, models=["gru", "lstm"])
-    schedule = Schedule(folder, plan, {}, workers=2, deadline=time.time())
-    while pack := schedule.next_pack():
-        finish(folder, pack.trials)
-        schedule.ended(pack, "a")
+
+    def search_without_time():
+        schedule = Schedule(folder, plan, folder.records(), workers=2, deadline=time.time())
+        while pack := schedule.next_pack():
+            finish(folder, pack.trials)
+            schedule.ended(pack, "a")
+        assert schedule.finished
+        return [(len(s.missing_search), len(s.reruns)) for s in standings(plan, folder.records())]
+
+    assert search_without_time()[:2] == [(79, 10), (79, 10)]
+    search_without_time()
+    assert search_without_time()[:2] == [(78, 10), (78, 10)]
+
+
+def test_a_trial_that_leaves_no_record_is_not_tried_for_ever(tmp_path):
+    folder, plan = begun_run(tmp_path, **{"space.activation": "tanh", "space.batch_size": 16})
+    schedule = Schedule(folder, plan, {}, workers=1)
+    for _ in range(2 * 5):
+        schedule.ended(schedule.next_pack(), "a")
     assert schedule.finished
-    for standing in standings(plan, folder.records())[:2]:
-        assert (len(standing.missing_search), len(standing.reruns)) == (79, 10)
-    assert len(propose(plan, folder.records())) == 2 * 79
+    assert len(folder.failures()) == 4 + 1
