@@ -19,6 +19,7 @@ from cryptotune.tuning.progress import Progress
 ATTEMPTS = 2
 ATTEMPTS_ON_LOST_WORKERS = 5
 """More, since a spot instance may be taken away through no fault of the trial."""
+PRIOR_SECONDS = 10.0
 CLOSING_SECONDS = 8.0
 """Kept back from a time limit for stopping Ray and writing the summary."""
 
@@ -84,7 +85,7 @@ class Schedule:
         return self._next_pack_in_time(worker)
 
     def started(self) -> None:
-        """Note that a worker is up, from when the pace is measured."""
+        """Note that the first worker is asked for, from when the pace is measured."""
         self._began = self._began or time.time()
 
     def recorded(self, trials: Iterable[Trial]) -> None:
@@ -127,7 +128,9 @@ class Schedule:
         done = sum(course.done for course in courses)
         progress = Progress(done, done + sum(len(c.open) + c.later for c in courses))
         if self._began and self._spent_seconds:
-            pace = (time.time() - self._began) / self._spent_seconds
+            # The estimates count as PRIOR_SECONDS of evidence, so that a slow start misleads less.
+            worked = max(0, time.time() - self._began - cost.COMPILE_SECONDS) + PRIOR_SECONDS
+            pace = worked / (self._spent_seconds + PRIOR_SECONDS * self._workers)
             left = pace * (self._open_seconds + sum(course.later_seconds for course in courses))
             left = max(0, min(left, self._deadline - time.time()))
             progress = replace(progress, seconds_left=left)
