@@ -26,6 +26,7 @@ class Evaluation:
 
 def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
     frames, scored, barred, notes = [], [], [], []
+    labels = {coin: coin + " (simulated)" * supply.plan.data[coin].simulated for coin in winners}
     for coin, group in winners.items():
         samples = _later_samples(coin, group[0], supply)
         test, about = samples.test, supply.plan.data[coin]
@@ -35,7 +36,7 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
             continue
         times, last_close = samples.target_times(test), samples.close[test]
         span = f"{counted(len(test), 'bar')} from {iso(times.iloc[0])} to {iso(times.iloc[-1])}"
-        notes.append(f"{coin}{' (simulated)' * about.simulated} was scored on {span}.")
+        notes.append(f"{labels[coin]} was scored on {span}.")
         forecasts = {w.record.trial: (w, w.forecast(samples, test)) for w in group}
         rows = [(t.model, t.seed, p, w.coverage(samples, p)) for t, (w, p) in forecasts.items()]
         for model, seed, predicted, coverage in [*rows, ("naive", 0, last_close, None)]:
@@ -55,7 +56,7 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
     summary = summarise(predictions, supply.plan.study.horizon, barred=barred)
     summary = summary.merge(pd.DataFrame(scored), on=["coin", "model"])
     networks = summary[summary["model"] != "naive"].groupby("coin", sort=False)
-    verdicts = {str(coin): f"{coin}: {verdict(rows)}" for coin, rows in networks}
+    verdicts = {coin: f"{labels[coin]}: {verdict(rows)}" for coin, rows in networks}
     return Evaluation(summary, predictions, verdicts, notes)
 
 

@@ -59,7 +59,7 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
 
 
 def _check_gap(joined: Samples, supply: Supply) -> None:
-    """The last window is not whole. Sources often skip the bar before their newest, so a few may."""
+    """Allow a few missing bars in the last window: sources often skip one before their newest."""
     dataset, times = joined.dataset, joined.timestamps
     window = times.tail(dataset.warmup + (dataset.target == "return"))
     missing = int(missing_before(window, dataset.interval).sum())

@@ -57,7 +57,9 @@ def find_run(name: RunLike, store: Store) -> RunFolder:
         folder = RunFolder(open_store(name))
         if folder.exists():
             return folder
-        raise InputError(f"{name} holds no run.json. Give a run's name, or its own folder.")
+        raise InputError(
+            f"{name} holds no run.json. Give a run's own folder, or its name and --store."
+        )
     folder = RunFolder(store.under(f"runs/{checked_name('run', name)}"))
     if folder.exists():
         return folder

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ from cryptotune.trials import Plan, RunFolder
 from cryptotune.trials.plan import CoinBars
 
 DEFAULT_COINS = ("btc", "eth", "xrp")
-Data = pd.DataFrame | Path | str | Sequence[Path]
+Data: TypeAlias = pd.DataFrame | Path | str | Sequence[Path]
 Notify = Callable[[str], None]
 
 

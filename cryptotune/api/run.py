@@ -65,10 +65,8 @@ class Run:
         if not self.outcome:
             return self.results.summary
         file = io.BytesIO(self.folder.store.read("summary.csv"))
-        names = {"coin": str, "model": str, "tied_cells": "Int64"}
-        return pd.read_csv(
-            file, dtype=names, keep_default_na=False, na_values="", float_precision="round_trip"
-        )
+        types = {"coin": str, "model": str, "tied_cells": "Int64"}
+        return pd.read_csv(file, dtype=types, keep_default_na=False, na_values="")
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -124,7 +122,7 @@ class Run:
         """A row for each coin: the forecast that follows `data`, or the store's newest bars."""
         chosen, supply = self._chosen(coin, model, data, read, notify)
         table = pd.DataFrame([next_forecast(group[0], supply) for group in chosen.values()])
-        scores = self.summary[["coin", "model", "rmse_vs_naive", "beats_naive"]]
+        scores = self.summary.filter(["coin", "model", "rmse_vs_naive", "beats_naive", "caveat"])
         table = table.merge(scores, on=["coin", "model"], how="left")
         return table.assign(verdict=table["coin"].map(self.verdicts))
 
@@ -157,8 +155,9 @@ class Run:
         from cryptotune.api.searching import search
 
         name, study, bars = begin_refit(*self._chosen(coin, model, data, read, notify), name)
-        told = {"notify": notify} if notify else {}
-        return search(study, data=bars, store=self.store, name=name, **told | options)
+        if notify:
+            options["notify"] = notify
+        return search(study, data=bars, store=self.store, name=name, **options)
 
     def _chosen(
         self,

@@ -65,11 +65,12 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
     for row in () if as_json else forecasts.itertuples():
         about, change = run.plan.data[row.coin], row.predicted / row.last_close - 1
         old = "is simulated" if about.simulated else age(row.last_bar, about.interval)
+        tested = "the test part" + ", which also set them" * (run.study.protocol == "paper")
         click.echo(
             f"{row.coin}, the close of the {about.interval} bar that opens {iso(row.timestamp)}\n"
             f"  forecast      {row.predicted:.8g} ({change:+.4%}), by {row.model}\n"
             f"  90% interval  {row.low:.6g} to {row.high:.6g}; such intervals held "
-            f"{row.test_coverage:.1%} of the test part\n"
+            f"{row.test_coverage:.1%} of {tested}\n"
             f"  no change     {row.last_close:.8g}\n"
             f"  last bar      {iso(row.last_bar)}, which {old}\n"
             f"  trained to    {iso(row.trained_until)}\n"

@@ -61,7 +61,7 @@ def panels(rows: list[Spec], layers: list[Spec], height: int | Spec, free: str =
     }
 
 
-def layer(mark: Spec, only: str | None = None, **encoding: Any) -> Spec:
+def layer(mark: Spec, only: str | None = None, /, **encoding: Any) -> Spec:
     """`only` is a condition on `datum`."""
     return {"mark": mark, "encoding": encoding} | (
         {"transform": [{"filter": only}]} if only else {}
@@ -87,7 +87,7 @@ def no_change(axis: str) -> Spec:
     """The line at 0, which every comparison is read against."""
     rule = {"type": "rule", "color": INK, "strokeDash": [4, 3]}
     once = {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}
-    return layer(rule, **{axis: {"datum": 0, "type": "quantitative"}}) | once  # type: ignore[arg-type]
+    return layer(rule, **{axis: {"datum": 0, "type": "quantitative"}}) | once
 
 
 TIP = {"field": "tip", "type": "nominal"}

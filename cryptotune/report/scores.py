@@ -58,7 +58,8 @@ def comparison(results: Results) -> Chart | None:
         "comparison",
         "Models against no change",
         "Each model's test error, averaged over its seeds, with its 95% interval. Left of the "
-        "dashed line is better than repeating the last close.",
+        "dashed line is better than repeating the last close. The verdict's test gives wild bars "
+        "less weight than RMSE does, so it can find a win whose interval crosses the line.",
         panels(rows, layers, ROW, free="x"),
     )
 

@@ -71,21 +71,22 @@ def curves(results: Results, coin: str) -> Chart | None:
 
 def forecasts(results: Results, coin: str) -> Chart | None:
     """The saved rerun of each network, in every fold. The best on validation is shown first."""
-    saved = {
-        model: [standing.best_rerun for standing in results.rows[coin, model]]
+    scores = {
+        model: last.best_rerun.val_rmse or 0
         for model, last, _ in searches(results, coin)
         if last.best_rerun
     }
-    if not saved:
+    if not scores:
         return None
-    models = sorted(saved, key=lambda model: saved[model][-1].val_rmse)  # type: ignore[union-attr, arg-type, return-value]
+    models = sorted(scores, key=scores.__getitem__)
     parts = []
     for fold, dataset in enumerate(results.plan.data[coin].datasets):
         samples = results.folder.samples(dataset)
         test = samples.test
         columns = {"a": samples.actual(test), "c": samples.close[test]}
         for i, model in enumerate(models):
-            columns[f"m{i}"] = np.array(r.predicted if (r := saved[model][fold]) else np.nan)
+            saved = results.rows[coin, model][fold].best_rerun
+            columns[f"m{i}"] = np.array(saved.predicted) if saved else np.full(len(test), np.nan)
         parts.append(pd.DataFrame(columns, _milliseconds(samples.target_times(test))))
     table = pd.concat(parts)
     shown = table.iloc[thinned(len(table), MOST_TEST_BARS)].rename_axis("t").reset_index()

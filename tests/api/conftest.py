@@ -1,4 +1,4 @@
-"""Two trained runs, each on the first 900 of 1,300 bars."""
+"""Three trained runs, each on the first 900 of 1,300 bars."""
 
 import shutil
 
@@ -6,6 +6,7 @@ import pytest
 
 import cryptotune
 from tests.builders import finished_run, simulated
+from tests.servers import moto_endpoint, s3_url  # noqa: F401
 
 CELL = {"optimizer": "adam", "activation": "tanh", "batch_size": 64, "learning_rate": 0.01}
 
@@ -25,6 +26,9 @@ def trained(tmp_path_factory, bars, other_bars):
     root = tmp_path_factory.mktemp("trained")
     shared = {"space": CELL, "epochs": 8, "seeds": 2}
     finished_run(root / "runs/plain", bars[:900], **shared)
+    paper = {"protocol": "paper", "target": "price", "gaps": "fill"}
+    holed = bars[:900].drop(index=[300, 790]).reset_index(drop=True)
+    finished_run(root / "runs/paper", holed, **shared | paper)
     joined = bars.join(other_bars.drop(columns="timestamp").add_prefix("btc."))
     wide = {"features": ["close", "volume", "btc.close"], "horizon": 3, "folds": 2}
     finished_run(

@@ -48,7 +48,7 @@ def test_another_coins_bars_do_not_continue_the_run(run, bars):
         run.evaluate(bars[["timestamp"]].assign(close=2 * bars["close"]))
 
 
-@pytest.mark.parametrize("name", ["plain", "wide"])
+@pytest.mark.parametrize("name", ["plain", "wide", "paper"])
 def test_a_refit_learns_from_the_new_bars_with_the_old_settings(
     store, bars, other_bars, name, without_ray
 ):

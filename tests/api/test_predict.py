@@ -6,6 +6,7 @@ import pytest
 
 import cryptotune
 from cryptotune import CryptotuneError, InputError
+from cryptotune.api.export import export_folder
 from cryptotune.cli import main
 
 
@@ -16,7 +17,7 @@ def saved_predictions(run):
     return run.predictions.merge(saved).set_index("timestamp")
 
 
-@pytest.mark.parametrize(("name", "horizon"), [("plain", 1), ("wide", 3)])
+@pytest.mark.parametrize(("name", "horizon"), [("plain", 1), ("wide", 3), ("paper", 1)])
 def test_bars_cut_inside_the_test_part_give_the_stored_prediction(store, bars, name, horizon):
     run = cryptotune.open_run(name, store)
     stored = saved_predictions(run)
@@ -91,7 +92,7 @@ def test_unusable_bars_and_names_are_refused_by_name(run, store, bars, other_bar
 def test_a_damaged_model_is_named_and_never_loaded(run, store, bars):
     for file in store.glob("runs/plain/trials/*.keras"):
         file.write_bytes(file.read_bytes()[:100])
-    with pytest.raises(CryptotuneError, match="missing or damaged. Repeat the search"):
+    with pytest.raises(CryptotuneError, match="missing or damaged"):
         run.predict(bars)
 
 
@@ -107,3 +108,8 @@ def test_the_command_prints_json_with_every_digit(run, store, bars, tmp_path, ca
         main(arguments)
     text = capfd.readouterr().out
     assert all(part in text for part in ("90% interval", "years ago", run.verdicts["coin"]))
+
+
+def test_a_run_exported_to_s3_gives_the_same_forecast(run, bars, s3_url):
+    copy = cryptotune.open_run(export_folder(run.folder, s3_url).url)
+    pd.testing.assert_frame_equal(copy.predict(bars), run.predict(bars))

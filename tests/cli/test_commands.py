@@ -59,7 +59,7 @@ def every_command(command):
         yield from every_command(child)
 
 
-@pytest.mark.parametrize("command", every_command(commands.cryptotune), ids=lambda c: c.name)
+@pytest.mark.parametrize("command", [*every_command(commands.cryptotune)], ids=lambda c: c.name)
 def test_every_commands_help_has_an_example(command):
     assert "cryptotune " in command.get_help(click.Context(command)).partition("Example")[2]
 
