@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from unittest.mock import patch
 
 from pydantic import BaseModel
 
@@ -32,7 +33,9 @@ class Jobs:
         self.address = address
         for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
             logging.getLogger(name).disabled = True
-        with self._talking():
+        with self._talking(), patch.dict(os.environ):
+            for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):  # They would outrank `address`.
+                os.environ.pop(name, None)
             self._client = JobSubmissionClient(address)
 
     def under_way(self, subject: str) -> str | None:

@@ -17,6 +17,11 @@ T = TypeVar("T")
 Node = Mapping[str, Any]
 """An entry of `ray.nodes()`."""
 ANSWER_SECONDS = 300
+_LOST = (
+    ray.exceptions.NodeDiedError,
+    ray.exceptions.TaskUnschedulableError,
+    ray.exceptions.WorkerCrashedError,
+)
 
 
 def live_nodes() -> list[Node]:
@@ -29,22 +34,27 @@ def ask(nodes: list[Node], question: Callable[..., T], *arguments: Any) -> list[
     task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(question)
     pins = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
     pending = [task.options(scheduling_strategy=pin).remote(*arguments) for pin in pins]
-    answers = []
+    answers, failures = [], []
     for node, answer in zip(nodes, pending, strict=True):
         try:
             answers.append((node, ray.get(answer, timeout=ANSWER_SECONDS)))
-        except (ray.exceptions.NodeDiedError, ray.exceptions.TaskUnschedulableError):
+        except _LOST:
             continue
         except ray.exceptions.RayError as error:
-            cause = getattr(error, "cause", error)
-            if isinstance(cause, CryptotuneError):
-                raise cause from None
-            raise CryptotuneError(
-                f"The node {node['NodeManagerHostname']} cannot run cryptotune "
-                f"{versions()['cryptotune']}: {str(cause).strip().splitlines()[-1]}\n"
-                "Install that version, with its dependencies, on every node."
-            ) from None
+            failures.append(_explained(node, getattr(error, "cause", error)))
+    if failures:  # Raised only now, since Ray prints a traceback for each error left unfetched.
+        raise failures[0]
     return answers
+
+
+def _explained(node: Node, cause: BaseException) -> CryptotuneError:
+    if isinstance(cause, CryptotuneError):
+        return cause
+    last_line = str(cause).strip().rpartition("\n")[2] or type(cause).__name__
+    return CryptotuneError(
+        f"The node {node['NodeManagerHostname']} cannot run cryptotune {versions()['cryptotune']}: "
+        f"{last_line}\nInstall that version, with its dependencies, on every node."
+    )
 
 
 def survey() -> Capacity:

@@ -160,6 +160,6 @@ def run(
 
 def _own_cause(error: BaseException | None) -> CryptotuneError | None:
     """Tune wraps what a searcher raises."""
-    while error and not isinstance(error, CryptotuneError):
-        error = error.__cause__ or error.__context__
-    return error
+    if error is None or isinstance(error, CryptotuneError):
+        return error
+    return _own_cause(error.__cause__ or error.__context__)

@@ -110,15 +110,16 @@ def cluster_session(address: str) -> Iterator[None]:
     if address == CALLERS_SESSION:
         yield
         return
-    if address != "auto":
-        _knock(address)
     with patch.dict(os.environ, RAY_ENABLE_UV_RUN_RUNTIME_ENV="0"):
         import ray
+        from ray._private.services import get_ray_address_from_environment
 
         # A job has its code already, and Ray would refuse a second copy.
         code = None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else shipped_code()
         try:
             try:
+                # `auto` may come from a file that a dead head left behind.
+                _knock(get_ray_address_from_environment(address, None))
                 ray.init(
                     address, runtime_env=code, log_to_driver=False, logging_level=logging.CRITICAL
                 )

@@ -1,0 +1,186 @@
+"""The files that `cluster config` writes, tried on Ray's own code, cfn-lint and moto."""
+
+import re
+import subprocess
+import sys
+from importlib import metadata
+
+import boto3
+import pytest
+import yaml
+
+from cryptotune.cluster.deployment import Deployment
+from cryptotune.cluster.validation import faults
+from cryptotune.errors import InputError
+from cryptotune.tuning.capacity import HEAD, Capacity, NodeType
+from cryptotune.tuning.resources import planned_resources
+from tests.servers import using
+
+PLACE = {"bucket": "my-bucket", "region": "us-east-1"}
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a földer: #1")
+    options = {"prefix": "team/runs", "max_workers": 3, "ssh_from": "203.0.113.7"}
+    Deployment(**PLACE, **options, on_demand=True).write(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def aws(written, moto_endpoint, tmp_path_factory):
+    """moto with the stack deployed."""
+    with using(moto_endpoint), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray writes an SSH key there.
+        session = boto3.Session()
+        image = session.client("ec2").describe_images()["Images"][0]["ImageId"]
+        session.client("ssm").put_parameter(Name="/image", Value=image, Type="String")
+        # moto does not have AWS's public parameter for the machine image.
+        template = re.sub("/aws/service/.*", "/image", (written / "stack.yaml").read_text())
+        session.client("cloudformation").create_stack(
+            StackName="cryptotune",
+            TemplateBody=template,
+            Capabilities=["CAPABILITY_NAMED_IAM"],
+        )
+        yield session
+
+
+@pytest.fixture(scope="module")
+def bootstrapped(written, aws):
+    """The configuration as `ray up` would hand it to the head."""
+    from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    config = prepare_config(yaml.safe_load((written / "cluster.yaml").read_bytes()))
+    config = AWSNodeProvider.fillout_available_node_types_resources(config)
+    validate_config(config)
+    return AWSNodeProvider.bootstrap_config(config)
+
+
+def test_the_stack_passes_cfn_lint(written):
+    from cfnlint.api import ManualArgs, lint
+
+    assert (
+        lint((written / "stack.yaml").read_text(), config=ManualArgs(regions=["us-east-1"])) == []
+    )
+
+
+def test_after_rays_bootstrap_every_node_admits_only_ssh_from_one_range(bootstrapped, aws):
+    nodes = [node["node_config"] for node in bootstrapped["available_node_types"].values()]
+    ((group_id,),) = {tuple(node["SecurityGroupIds"]) for node in nodes}
+    (group,) = aws.client("ec2").describe_security_groups(GroupIds=[group_id])["SecurityGroups"]
+    rules = group["IpPermissions"]
+    ranges = [(rule["FromPort"], r["CidrIp"]) for rule in rules for r in rule["IpRanges"]]
+    assert ranges == [(22, "203.0.113.7/32")]
+    assert [pair["GroupId"] for rule in rules for pair in rule["UserIdGroupPairs"]] == [group_id]
+    for node in nodes:
+        assert len(node["SubnetIds"]) > 1 and node["ImageId"].startswith("ami-")
+        profile = aws.client("iam").get_instance_profile(
+            InstanceProfileName=node["IamInstanceProfile"]["Name"]
+        )
+        assert len(profile["InstanceProfile"]["Roles"]) == 1
+
+
+def test_workers_start_from_zero_and_spot_comes_before_on_demand(bootstrapped):
+    workers = [
+        node for name, node in bootstrapped["available_node_types"].items() if name != "head"
+    ]
+    workers.sort(key=lambda node: -node["priority"])
+    assert ["InstanceMarketOptions" in n["node_config"] for n in workers] == [True] * 3 + [
+        False
+    ] * 3
+    assert {(node["min_workers"], node["resources"]["GPU"]) for node in workers} == {(0, 1)}
+
+
+def test_a_search_finds_the_gpus_of_the_cluster_while_it_has_no_worker(bootstrapped):
+    capacity = Capacity([NodeType({"CPU": 1, HEAD: 1})], bootstrapped)
+    networks = capacity.resources(planned_resources(100, address="auto"), 100)
+    assert (networks.device, networks.workers, networks.card_bytes >> 30) == ("gpu", 3 * 2, 15)
+    assert capacity.beside_gpus(networks).workers == 1
+
+
+def test_the_roles_reach_only_the_stores_prefix(written):
+    text = (written / "stack.yaml").read_text()
+    assert set(re.findall(r"s3:::([^\"]*)", text)) == {"my-bucket/team/runs/*", "my-bucket"}
+    access = yaml.safe_load(text)["Resources"]["StoreAccess"]["Properties"]["PolicyDocument"]
+    assert access["Statement"][1]["Condition"] == {"StringLike": {"s3:prefix": "team/runs/*"}}
+    assert not re.search(r"(s3|ec2|iam):\*", text)
+
+
+def test_the_nodes_wheel_installs_and_holds_the_same_code(written, tmp_path):
+    from cryptotune.tuning.contract import versions
+
+    (wheel,) = (written / "packages").glob("*.whl")
+    assert all(
+        wheel.name in (written / name).read_text() for name in ("cluster.yaml", "Dockerfile")
+    )
+    install = ["install", "--no-deps", "--no-index", "--no-compile", f"--target={tmp_path}", wheel]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
+    code = "from cryptotune.tuning.contract import *; print(PACKAGE, versions()['cryptotune'])"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert found.strip() == f"{tmp_path / 'cryptotune'} {versions()['cryptotune']}"
+    assert (tmp_path / "cryptotune/bundled/search/default.yaml").exists()
+    assert (tmp_path / "bin/cryptotune").exists()
+    pins = (written / "packages/constraints.txt").read_text().split()
+    assert {f"{n}=={metadata.version(n)}" for n in ("ray", "tensorflow", "botocore")} <= set(pins)
+
+
+def head(config):
+    return config["available_node_types"]["head"]["node_config"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda c: c.update(max_wrokers=1), "Ray refuses"),
+        (lambda c: c["provider"].update(regoin="x"), "Did you mean 'region'"),
+        (lambda c: c["provider"].pop("cache_stopped_nodes"), "stopped, not ended"),
+        (lambda c: c.pop("setup_commands"), "setup_commands is missing"),
+        (lambda c: c["head_start_ray_commands"].append("--dashboard-host 0.0.0.0"), "dashboard"),
+        (lambda c: c.update(auth_mode="disabled"), "auth_mode: token"),
+        (lambda c: c["file_mounts"].update({"/x": "/no/such"}), "/no/such"),
+        (lambda c: head(c).update(InstanceTyp="x"), "InstanceTyp"),
+        (lambda c: head(c).pop("IamInstanceProfile"), "no IamInstanceProfile"),
+        (lambda c: head(c).pop("LaunchTemplate"), "SSH from anywhere"),
+    ],
+)
+def test_check_finds_each_fault(written, tmp_path, spoil, fault):
+    config = yaml.safe_load((written / "cluster.yaml").read_bytes())
+    spoil(config)
+    (tmp_path / "spoilt.yaml").write_text(yaml.safe_dump(config))
+    (found,) = faults(tmp_path / "spoilt.yaml")
+    assert fault in found
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"bucket": "a; reboot"},
+        {"region": "mars"},
+        {"prefix": "*"},
+        {"prefix": ""},
+        {"name": "$(id)"},
+        {"image": "a b"},
+        {"gpu_types": ("m5.large",)},
+        {"max_workers": 0},
+        {"ssh_from": "0.0.0.0/0"},
+        {"ssh_from": "home"},
+    ],
+    ids=str,
+)
+def test_an_unsafe_value_is_refused_and_nothing_is_written(wrong, tmp_path):
+    with pytest.raises(InputError, match="--" + next(iter(wrong))[:3]):
+        Deployment(**PLACE | wrong).write(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_commands_write_and_check_the_files_and_keep_a_users_edits(cli, tmp_path):
+    assert "cluster config" in cli("cluster", "check", code=2).stderr
+    config = ("cluster", "config", "--store", "s3://my-bucket/p", "--region", "eu-west-1")
+    assert "SshFrom=" in cli(*config).stdout
+    assert "is valid" in cli("cluster", "check").stdout
+    file = tmp_path / "cryptotune-cluster/cluster.yaml"
+    assert "on-demand" not in file.read_text()
+    file.write_text("edited")
+    assert "--force" in cli(*config, code=2).stderr
+    assert file.read_text() == "edited"

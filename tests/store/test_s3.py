@@ -1,0 +1,156 @@
+"""What is particular to S3: faults on the way, refusals, and the number of requests."""
+
+import socket
+from pathlib import Path
+
+import boto3
+import pytest
+from botocore.awsrequest import AWSResponse
+from botocore.exceptions import ConnectionClosedError
+from botocore.httpsession import URLLib3Session
+
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.store import open_store
+from tests.servers import SECRETS, using
+
+
+@pytest.fixture
+def wire(monkeypatch):
+    """The requests sent. Each of `faults` takes the place of one, given a way to send it."""
+    send = URLLib3Session.send
+
+    class Wire:
+        requests, faults = [], []
+
+    def tapped(session, request):
+        Wire.requests.append(request)
+        fault = Wire.faults.pop(0) if Wire.faults else None
+        return fault(lambda: send(session, request)) if fault else send(session, request)
+
+    monkeypatch.setattr(URLLib3Session, "send", tapped)
+    return Wire
+
+
+def answering(status, code):
+    def fault(send):
+        response = AWSResponse("", status, {}, None)
+        response._content = f"<Error><Code>{code}</Code></Error>".encode()
+        return response
+
+    return fault
+
+
+def losing_the_answer(send):
+    send()
+    raise ConnectionClosedError(endpoint_url="")
+
+
+def test_passing_errors_are_outlasted(s3_url, wire):
+    store = open_store(s3_url)
+    wire.faults += [answering(503, "SlowDown"), answering(500, "InternalError"), losing_the_answer]
+    store.write("file", b"1")
+    assert store.read("file") == b"1"
+    assert not wire.faults
+
+
+def test_a_conditional_write_whose_answer_is_lost_counts_once(s3_url, wire):
+    store = open_store(s3_url)
+    wire.faults += [losing_the_answer]
+    assert store.create("file", b"a")
+    wire.faults += [None, losing_the_answer]
+    store.update("file", lambda old: old + b"b")
+    assert store.read("file") == b"ab"
+
+
+def test_retries_are_bounded(s3_url, wire, monkeypatch):
+    monkeypatch.setenv("CRYPTOTUNE_S3_PATIENCE", "0.3")
+    wire.faults += [answering(503, "SlowDown")] * 100
+    with pytest.raises(CryptotuneError, match=r"after trying for .*SlowDown"):
+        open_store(s3_url).read("file")
+    assert len(wire.requests) < 10
+
+
+def test_a_server_that_never_answers_is_named(monkeypatch):
+    monkeypatch.setattr("cryptotune.store.connection.FIRST_CONTACT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        with using(endpoint), pytest.raises(CryptotuneError, match=f"at {endpoint}"):
+            open_store("s3://bucket/prefix").exists("file")
+
+
+def test_a_missing_bucket_is_not_taken_for_a_missing_file(s3_url):
+    with pytest.raises(CryptotuneError, match="bucket does not exist"):
+        open_store("s3://absent/prefix").exists("file")
+
+
+def test_a_denial_means_missing_only_if_the_listing_lacks_the_file(s3_url, wire):
+    store = open_store(s3_url)
+    store.write("file-2", b"1")
+    wire.faults += [answering(403, "AccessDenied")]
+    assert not store.exists("file")
+    wire.faults += [answering(403, "AccessDenied")]
+    with pytest.raises(CryptotuneError, match="s3:GetObject"):
+        store.exists("file-2")
+
+
+def test_without_credentials_the_error_says_where_they_go(s3_url, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    with pytest.raises(CryptotuneError, match="Set AWS_ACCESS_KEY_ID"):
+        open_store(s3_url).files()
+
+
+def test_the_end_of_a_large_file_takes_one_ranged_request(s3_url, wire):
+    store = open_store(s3_url)
+    store.write("file", bytes(1_000_000) + b"footer")
+    wire.requests.clear()
+    with store.open("file") as file:
+        file.seek(-6, 2)
+        assert file.read() == b"footer"
+    assert [request.headers["Range"] for request in wire.requests] == [b"bytes=-65536"]
+
+
+def test_keys_that_would_lead_out_of_a_folder_are_not_listed(s3_url):
+    client = boto3.Session().client("s3")
+    for key in ("../up", "/root", "folder/", "sound"):
+        client.put_object(Bucket="bucket", Key=f"{s3_url.rpartition('/')[2]}/{key}", Body=b"1")
+    assert open_store(s3_url).files() == ["sound"]
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "s3://",
+        "s3://id:hunter2@bucket/a",
+        "s3://bucket/../a",
+        "https://hunter2@b",
+        Path("s3://b/a"),
+    ],
+)
+def test_a_malformed_location_is_refused_without_repeating_it(location):
+    with pytest.raises(InputError, match="s3://bucket/prefix") as refusal:
+        open_store(location)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize(
+    ("identity", "settings", "url", "message"),
+    [
+        ("driver", {}, "s3://absent/a", "bucket does not exist"),
+        ("driver", {"AWS_ACCESS_KEY_ID": "nobody"}, "s3://bucket/a", "rejects the credentials"),
+        ("driver", {"AWS_SECRET_ACCESS_KEY": "typo"}, "s3://bucket/a", "rejects the credentials"),
+        ("reader", {}, "s3://bucket/a", "s3:PutObject"),
+    ],
+)
+def test_a_store_that_cannot_be_used_stops_a_search_before_ray_loads(
+    seaweed, cli, identity, settings, url, message
+):
+    with using(seaweed.endpoint, identity):
+        env = settings | {"PYTHONPROFILEIMPORTTIME": "1"}
+        errors = cli("search", "--coin", "sim-walk", "--store", url, code=1, env=env).stderr
+    assert message in errors
+    loaded = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
+    assert loaded & {"ray", "boto3"} == {"boto3"}
+    assert SECRETS[identity] not in errors

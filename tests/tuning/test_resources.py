@@ -1,0 +1,93 @@
+"""Which workers a search gets, here and on a cluster, and how wide its packs are."""
+
+import pytest
+
+from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.store import DiskStore
+from cryptotune.tuning.capacity import HEAD, Capacity, NodeType
+from cryptotune.tuning.contract import contract_for
+from cryptotune.tuning.resources import Resources, cluster_address, planned_resources
+from tests.builders import TINY, contest_of
+
+BARE_HEAD = NodeType({HEAD: 1})
+
+
+@pytest.fixture(autouse=True)
+def no_cluster(monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+def on(capacity, most=1000, **wishes):
+    return capacity.resources(planned_resources(most, address="auto", **wishes), most)
+
+
+def autoscaler(most, **types):
+    nodes = {name: {"resources": given, "max_workers": n} for name, (given, n) in types.items()}
+    return {"max_workers": most, "head_node_type": "head", "available_node_types": nodes}
+
+
+def test_the_plan_names_the_workers_and_their_place(monkeypatch):
+    assert str(planned_resources(3, 8, "cpu")) == "3 CPU workers on this machine"
+    monkeypatch.setenv("RAY_ADDRESS", "http://head:8265")
+    assert str(planned_resources(9)) == "all the workers on the cluster at http://head:8265"
+    assert cluster_address("local") is None
+    with pytest.raises(InputError, match="Jobs address"):
+        cluster_address("ray://head:10001")
+
+
+def test_local_gpus_come_from_nvidia_smi(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert planned_resources(9).device == "cpu"
+    with pytest.raises(InputError, match="finds none"):
+        planned_resources(9, device="gpu")
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 24576; echo 8192")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    assert planned_resources(9, 9, "gpu") == Resources(4, "gpu", card_bytes=8 << 30)
+
+
+def test_a_cluster_is_used_to_its_largest_size_and_no_further():
+    config = autoscaler(3, big=({"CPU": 8}, 2), small=({"CPU": 2}, 5), off=({"GPU": 1}, 0))
+    capacity = Capacity([NodeType({HEAD: 1, "CPU": 1}), NodeType({"CPU": 2})], config)
+    assert (on(capacity).device, on(capacity).workers) == ("cpu", 1 + 8 + 8 + 2)
+    assert (on(capacity, workers=5).workers, on(capacity, most=4).workers) == (5, 4)
+
+
+def test_auto_takes_gpus_and_sizes_packs_for_the_smallest_card():
+    cards = [NodeType({"CPU": 4, "GPU": 1, f"accelerator_type:{name}": 1}) for name in ("L4", "T4")]
+    capacity = Capacity([BARE_HEAD, NodeType({"CPU": 3}), *cards])
+    given = on(capacity)
+    assert (given.workers, given.request, given.card_bytes) == (4, {"CPU": 1, "GPU": 0.5}, 15 << 30)
+    assert (capacity.beside_gpus(given).workers, capacity.beside_gpus(given).device) == (3, "cpu")
+    assert on(capacity, device="cpu").request == {"CPU": 1}
+
+
+@pytest.mark.parametrize(("nodes", "device"), [([], "auto"), ([NodeType({"CPU": 4})], "gpu")])
+def test_a_request_that_no_node_can_meet_is_refused(nodes, device):
+    with pytest.raises(InputError, match="no autoscaler can add one"):
+        on(Capacity([BARE_HEAD, *nodes]), device=device)
+
+
+def test_packs_narrow_as_networks_grow_and_cards_shrink():
+    def width(units, gigabytes, device="gpu"):
+        layers = [{"type": "lstm", "units": units}, TINY[-1]]
+        contest, _ = contest_of(models=[{"net": layers}], **{"space.lookback": 64})
+        trial = contest.search_trial(next(iter(contest.space.cells())), 1)
+        return Resources(1, device, card_bytes=gigabytes << 30).width(trial)
+
+    assert width(8, 15) == 16
+    assert 16 > width(512, 22) > width(512, 8) >= width(2048, 8) == 1
+    assert width(8, 15, "cpu") == 1
+
+
+def test_a_contract_holds_only_with_the_same_store_and_versions(tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://user:hunter2@host")
+    with contract_for(DiskStore(tmp_path / "a")) as contract:
+        contract.check()
+        assert "hunter2" not in contract.model_dump_json()
+        with pytest.raises(CryptotuneError, match="share no disk"):
+            contract.model_copy(update={"url": str(tmp_path / "b")}).check()
+        older = contract.model_copy(update={"versions": contract.versions | {"keras": "1.0"}})
+        with pytest.raises(CryptotuneError, match=r"has keras 3\..* from keras 1\.0"):
+            older.check()
+    assert not list((tmp_path / "a").iterdir())
