@@ -19,8 +19,6 @@ START_SECONDS = np.array([6.0, 22.0])
 COMPILE_SECONDS = np.array([1.0, 3.0])
 TRIAL_SECONDS = np.array([0.01, 0.15])
 """Outside the training loop: weights, forecasts and the record."""
-EPOCH_SECONDS = 2e-3
-"""Shuffling, two calls into TensorFlow and the validation score, however small the network."""
 BASELINE_SECONDS = cost.BASELINE_SECONDS * np.array([0.1, 2.0])
 UNMEASURED = np.array([0.7, 1.5])
 MEASURED = np.array([0.75, 1.35])
@@ -83,7 +81,7 @@ def _batches(standing: Standing) -> Iterator[tuple[int, int, Sequence[Trial], bo
 
 
 def _epoch_seconds(trial: Trial, sizes: dict[Dataset, int]) -> float:
-    return cost.epoch_seconds(trial, sizes[trial.dataset]) + EPOCH_SECONDS
+    return cost.epoch_seconds(trial, sizes[trial.dataset])
 
 
 def _records(standing: Standing) -> list[Record]:

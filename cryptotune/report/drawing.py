@@ -1,13 +1,13 @@
 """Everything that comes from vl-convert: the chart files, and the script that draws the page."""
 
-import contextlib
-from pathlib import Path
+import functools
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import vl_convert
 
-from cryptotune.errors import CryptotuneError
 from cryptotune.report.chart import FILE_COLUMNS, FILE_WIDTH, THEME, Chart
-from cryptotune.store import DiskStore
 
 
 def chart_files(chart: Chart, label: str, caveat: str) -> dict[str, bytes]:
@@ -23,16 +23,11 @@ def chart_files(chart: Chart, label: str, caveat: str) -> dict[str, bytes]:
     return {f"{path}.svg": svg.encode(), f"{path}.png": vl_convert.svg_to_png(svg, scale=1.5)}
 
 
-def vega_script() -> str:
+@functools.cache
+def vega_script() -> Future[bytes]:
     """Vega, Vega-Lite and their embedder as one script, made without a network.
 
-    Bundling takes longer than the rest of a report, so the result is kept beside the bytecode.
+    Bundling takes as long as the rest of a report and holds the GIL, so another process does it.
     """
-    cache = DiskStore(Path(__file__).with_name("__pycache__"))
-    name = f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
-    with contextlib.suppress(OSError):
-        return cache.read(name).decode()
-    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    with contextlib.suppress(CryptotuneError):  # an installation may be read-only
-        cache.write(name, script.encode())
-    return script
+    code = "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle().encode())"
+    return ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-P", "-c", code])

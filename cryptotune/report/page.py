@@ -30,6 +30,7 @@ class _Coin:
 
 
 def report_files(
+    script = vega_script()
     results: Results, verdicts: Mapping[str, str], notes: Sequence[str]
 ) -> dict[str, bytes]:
     """By their paths in the run's folder."""
@@ -68,7 +69,7 @@ def report_files(
             "theme": THEME,
             "charts": {chart.name: chart.spec for chart in charts},
         },
-        vega=vega_script().replace("</script", r"<\/script"),
+        vega=script.result().decode().replace("</script", r"<\/script"),
     )
     return files | {"report.html": page.encode()}
 

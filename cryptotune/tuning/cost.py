@@ -9,6 +9,8 @@ VALUE_SECONDS = 2e-9
 WEIGHT_SECONDS = 0.7e-9
 """For each weight in each update."""
 STEP_SECONDS = 3e-6
+VALIDATION_SECONDS = 2e-3
+"""For the calls that early stopping makes each epoch, however small the network."""
 COMPILE_SECONDS = 1.5
 BASELINE_SECONDS = 3.0
 
@@ -20,7 +22,9 @@ def epoch_seconds(trial: Trial, samples: int) -> float:
     values = activation_values(trial.layers, lookback) * (1 if lookback > 1 else 0.3)
     sample = 6 * multiply_adds(trial.layers, features, lookback) / FLOPS + values * VALUE_SECONDS
     weights = multiply_adds(trial.layers, features, min(lookback, 2))
-    return samples * (sample + (STEP_SECONDS + weights * WEIGHT_SECONDS) / trial.cell.batch_size)
+    update = STEP_SECONDS + weights * WEIGHT_SECONDS
+    validation = VALIDATION_SECONDS if trial.patience else 0
+    return samples * (sample + update / trial.cell.batch_size) + validation
 
 
 def likely_epochs(epochs: int, patience: int | None) -> int:
