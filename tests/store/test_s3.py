@@ -11,6 +11,10 @@ from botocore.httpsession import URLLib3Session
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import open_store
+from cryptotune.trials import Record, RunFolder
+from cryptotune.trials.plan import CoinBars
+from cryptotune.tuning.schedule import Schedule
+from tests.builders import plan_of, simulated
 from tests.servers import SECRETS, using
 
 
@@ -109,6 +113,26 @@ def test_the_end_of_a_large_file_takes_one_ranged_request(s3_url, wire):
         file.seek(-6, 2)
         assert file.read() == b"footer"
     assert [request.headers["Range"] for request in wire.requests] == [b"bytes=-65536"]
+
+
+def test_each_further_trial_costs_one_write_and_two_reads(s3_url, wire):
+    def requests_for(rates):
+        bars = {"coin": CoinBars(simulated(), "1m")}
+        cell = {"optimizer": "adam", "activation": "tanh", "batch_size": 16}
+        folder = RunFolder(open_store(f"{s3_url}/{len(rates)}"))
+        plan = folder.begin(plan_of(space=cell | {"learning_rate": rates}, seeds=1), bars)
+        wire.requests.clear()
+        schedule = Schedule(folder, plan, {}, workers=2)
+        while pack := schedule.next_pack():
+            for trial in pack.trials:
+                folder.add(Record(trial=trial, status="ok", seconds=1, val_rmse=1, epochs=1))
+            schedule.recorded(pack.trials)
+            schedule.ended(pack, "worker")
+        assert len(folder.records()) == len(rates) + 2
+        return len(wire.requests)
+
+    rates = [0.001 * i for i in range(1, 13)]
+    assert requests_for(rates) - requests_for(rates[:2]) == 10 * 3
 
 
 def test_keys_that_would_lead_out_of_a_folder_are_not_listed(s3_url):
