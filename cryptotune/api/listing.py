@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 from cryptotune.api.outputs import basis_of, stored_outcome
 from cryptotune.errors import CryptotuneError, InputError, unknown
 from cryptotune.names import checked_name
 from cryptotune.proposers import Standing, standings
-from cryptotune.store import Store, StoreLike, open_store
+from cryptotune.store import DiskStore, Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
 
 RunLike = str | os.PathLike[str]
@@ -50,7 +51,22 @@ class Status:
 
 def find_run(name: RunLike, store: Store) -> RunFolder:
     """By its name, as `latest`, or by the path or URL of its own folder."""
-    name = os.fspath(name)
+    return refuse_links(_located(os.fspath(name), store))
+
+
+def refuse_links(folder: RunFolder) -> RunFolder:
+    """A link in a run from elsewhere would have other files read, replaced or deleted."""
+    if isinstance(folder.store, DiskStore):
+        for path in Path(folder.store.url).rglob("*"):
+            if path.is_symlink():
+                raise InputError(
+                    f"{path} is a link, and a run's folder may hold none. Remove it, or put a "
+                    "copy in its place."
+                )
+    return folder
+
+
+def _located(name: str, store: Store) -> RunFolder:
     if name == "latest" and (folders := _folders(store)):
         return folders[-1]
     if "/" in name or name == ".":
@@ -93,18 +109,14 @@ def status_of(folder: RunFolder, with_best: bool = True) -> Status:
     if outcome and outcome.finished and not with_best:
         contests, done = [], outcome.done
     else:
-        contests = [s for s in standings(plan, folder.records()) if s.contest.model != "naive"]
+        contests = [s for s in standings(plan, folder.records()) if s.contest.is_counted]
         done = sum(standing.done for standing in contests)
     to_do = sum(standing.to_do for standing in contests)
     missing = {t.key for s in contests for t in (*s.missing_search, *s.missing_reruns)}
     failures: dict[str, list[str]] = {}
     for key, failure in (folder.failures() if to_do else {}).items():
         if key in missing:
-            trial = failure.trial
-            cell = f" ({trial.settings}, seed {trial.seed})" if trial.settings else ""
-            failures.setdefault(failure.cause, []).append(
-                f"{trial.dataset.coin}, {trial.model}{cell}"
-            )
+            failures.setdefault(failure.cause, []).append(failure.where)
     networks = [standing for standing in contests if not standing.contest.is_baseline]
     return Status(
         folder.name,
@@ -136,8 +148,7 @@ def _folders(store: Store) -> list[RunFolder]:
         with suppress(FileNotFoundError):
             text = folder.store.read("run.json")
             created[folder] = datetime.min.replace(tzinfo=UTC)
-            with suppress(ValueError, KeyError, TypeError):
-                created[folder] = datetime.fromisoformat(json.loads(text)["created"]).astimezone(
-                    UTC
-                )
+            with suppress(ValueError, KeyError, TypeError, OverflowError):
+                written = json.loads(text)["created"]
+                created[folder] = datetime.fromisoformat(written).astimezone(UTC)
     return sorted(created, key=created.__getitem__)

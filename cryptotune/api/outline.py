@@ -6,7 +6,7 @@ from typing import Any
 
 from cryptotune.api.durations import age, spoken
 from cryptotune.api.estimate import estimate
-from cryptotune.api.planning import Data, Notify, Prepared, prepare
+from cryptotune.api.planning import Data, Notify, OnFetch, Prepared, prepare
 from cryptotune.data.bars import counted, iso, missing_before
 from cryptotune.data.dataset import Dataset
 from cryptotune.data.reading import ReadOptions
@@ -62,12 +62,20 @@ def dry_run(
     device: str = "auto",
     address: str | None = None,
     notify: Notify = lambda message: None,
+    on_fetch: OnFetch = lambda label, share: None,
     **settings: Any,
 ) -> Outline:
     """The plan that `search` would follow with these arguments. It trains and changes no run."""
     loaded, opened, options = load_study(study, settings), open_store(store), read or ReadOptions()
     prepared = prepare(
-        loaded, opened, name=name, data=data, read=options, refresh=refresh, notify=notify
+        loaded,
+        opened,
+        name=name,
+        data=data,
+        read=options,
+        refresh=refresh,
+        notify=notify,
+        on_fetch=on_fetch,
     )
     return outline_of(prepared, prepared.folder.records(), workers, device, address)
 
@@ -81,8 +89,7 @@ def outline_of(
         for coin, about in plan.coins.items()
         for dataset in about.datasets
     }
-    # No change needs no training, so it counts as no trial.
-    contests = [one for one in standings(plan, records) if one.contest.model != "naive"]
+    contests = [one for one in standings(plan, records) if one.contest.is_counted]
     done, to_do = sum(one.done for one in contests), sum(one.to_do for one in contests)
     lines = [(f"Run {prepared.folder.name}", True)]
     for coin in plan.coins:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ValidationError
 
 from cryptotune.proposers.contest import Records
+from cryptotune.store.base import is_listed
 from cryptotune.trials import Plan, RunFolder
 from cryptotune.trials.folder import file_hash
 from cryptotune.trials.trial import digest
@@ -54,14 +55,12 @@ def current_outcome(folder: RunFolder, plan: Plan, records: Records) -> Outcome 
         return None
     try:
         current = all(
-            ".." not in path
-            and not path.startswith("/")
-            and file_hash(folder.store.read(path)) == hashed
+            is_listed(path) and file_hash(folder.store.read(path)) == hashed
             for path, hashed in outcome.files.items()
         )
-    except FileNotFoundError:
+    except (OSError, ValueError):
         return None
-    return outcome if current else None
+    return outcome if current and "summary.csv" in outcome.files else None
 
 
 def refit_notes(folder: RunFolder) -> list[str]:
@@ -93,7 +92,7 @@ def write_outputs(results: "Results", records: Records) -> Outcome:
     outcome = Outcome(
         basis=basis_of(results.plan, records),
         finished=results.finished,
-        done=sum(s.done for s in results.standings if s.contest.model != "naive"),
+        done=sum(s.done for s in results.standings if s.contest.is_counted),
         verdicts=sentences,
         notes=caveats,
         files={path: file_hash(data) for path, data in derived.items()},

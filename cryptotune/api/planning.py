@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from cryptotune.api.listing import refuse_links
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import duration
 from cryptotune.data.features import joined
@@ -23,6 +24,8 @@ from cryptotune.trials.plan import CoinBars
 DEFAULT_COINS = ("btc", "eth", "xrp")
 Data: TypeAlias = pd.DataFrame | Path | str | Sequence[Path]
 Notify = Callable[[str], None]
+OnFetch = Callable[[str, float], None]
+"""Told what is being fetched, and the share of it that is in."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ def prepare(
     read: ReadOptions,
     refresh: bool,
     notify: Notify,
+    on_fetch: OnFetch = lambda label, share: None,
 ) -> Prepared:
     """Choose the bars, split them, and check the study against the run that it would extend.
 
@@ -55,7 +59,13 @@ def prepare(
         if coin.startswith(simulate.PREFIX):
             return selection.select(simulate.simulate(coin), span)
         return selection.obtain(
-            store, coin, span, source=study.source, refresh=refresh, notify=notify
+            store,
+            coin,
+            span,
+            source=study.source,
+            refresh=refresh,
+            notify=notify,
+            progress=on_fetch,
         )
 
     if isinstance(data, Mapping):
@@ -74,7 +84,7 @@ def prepare(
     plan = Plan.of(study, bars)
     folder = RunFolder(store.under(f"runs/{name or plan.default_name}"))
     if folder.exists():
-        old = folder.plan()
+        old = refuse_links(folder).plan()
         if old.warmup > plan.warmup:
             plan = Plan.of(study, bars, old.warmup)
         plan = plan.extending(old, folder.name)

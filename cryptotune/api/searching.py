@@ -9,7 +9,7 @@ from cryptotune import baselines
 from cryptotune.api.export import checked_target, export_folder
 from cryptotune.api.outline import outline_of
 from cryptotune.api.outputs import write_outputs
-from cryptotune.api.planning import Data, Notify, prepare
+from cryptotune.api.planning import Data, Notify, OnFetch, prepare
 from cryptotune.api.remote import train_as_job
 from cryptotune.api.run import Run
 from cryptotune.data.reading import ReadOptions
@@ -38,6 +38,7 @@ def search(
     export: StoreLike = None,
     notify: Notify = lambda message: None,
     on_progress: OnProgress = lambda progress: None,
+    on_fetch: OnFetch = lambda label, share: None,
     **settings: Any,
 ) -> Run:
     """Run a search, or the rest of it, and return the run.
@@ -55,6 +56,7 @@ def search(
         read=read or ReadOptions(),
         refresh=refresh,
         notify=notify,
+        on_fetch=on_fetch,
     )
     baselines.require(prepared.plan.study.baselines)
     folder = prepared.folder
@@ -104,7 +106,8 @@ def concluded(run: Run) -> Run:
         run.folder.clear("checkpoints")
     elif failures := list(run.results.failures.values()):
         raise CryptotuneError(
-            f"{len(failures)} of the trials crashed, the first with: {failures[0].cause}\n"
+            f"{len(failures)} of the trials crashed. The first was {failures[0].where}, with: "
+            f"{failures[0].cause}\n"
             f"The rest are summarised in {run.url}. Repeat the command to try them again."
         )
     if not run.summary["model"].isin(run.study.models).any():

@@ -12,6 +12,7 @@ from cryptotune.cli.data import data
 from cryptotune.cli.export import export
 from cryptotune.cli.runs import report, runs
 from cryptotune.cli.search import search
+from cryptotune.cli.terminal import echo
 from cryptotune.cli.winners import evaluate, predict, refit
 from cryptotune.errors import CryptotuneError
 
@@ -40,11 +41,11 @@ def main(arguments: list[str] | None = None) -> None:
         error.show()
         sys.exit(error.exit_code)
     except CryptotuneError as error:
-        click.echo(f"Error: {error}", err=True)
+        echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)
     except OSError as error:
-        click.echo(f"Error: {error}", err=True)
+        echo(f"Error: {error}", err=True)
         sys.exit(1)
     except click.Abort:
-        click.echo("Interrupted. Finished work is kept: repeat the command to go on.", err=True)
+        echo("Interrupted. Finished work is kept: repeat the command to go on.", err=True)
         sys.exit(130)

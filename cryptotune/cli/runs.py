@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cryptotune.cli.options import json_option, store_option
+from cryptotune.cli.terminal import echo
 
 if TYPE_CHECKING:
     from cryptotune.api.listing import Status
@@ -41,7 +42,7 @@ def runs(run: str | None, as_json: bool, store: str | None) -> None:
         click.echo(f"{opened.url} has no runs. Make one with `cryptotune search`.", err=True)
     else:
         for status in statuses:
-            click.echo("\n".join(_overview(status) + (_details(status) if run else [])))
+            echo("\n".join(_overview(status) + (_details(status) if run else [])))
 
 
 def _overview(status: "Status") -> list[str]:
@@ -63,9 +64,7 @@ def _details(status: "Status") -> list[str]:
         left = f"; {leader.done:,} trials done, {leader.to_do:,} to do" if leader.to_do else ""
         lines.append(f"  {where}: {best}{left}")
     for cause, trials in status.failures.items():
-        # A cause is a worker's own text, which must not steer the terminal.
-        text = "".join(c if c.isprintable() or c == "\n" else " " for c in cause)
-        lines += ["", f"{len(trials):,} crashed with: {text}"]
+        lines += ["", f"{len(trials):,} crashed with: {cause}"]
         lines += [f"  {trial}" for trial in trials[:SHOWN_FAILURES]]
         if len(trials) > SHOWN_FAILURES:
             lines.append(f"  and {len(trials) - SHOWN_FAILURES:,} more")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cryptotune.cli.data import read_options
+from cryptotune.cli.data import fetch_progress, read_options
 from cryptotune.cli.options import store_option
 
 
@@ -76,25 +76,15 @@ def search(
 
     flags = {"coins": coins, "models": models, "mode": mode, "interval": interval}
     settings = dict(map(parse_assignment, changes)) | {k: v for k, v in flags.items() if v}
-    with live_progress() as display:
+    with fetch_progress() as on_fetch, live_progress() as display:
+        options |= {"read": ReadOptions(**read), "notify": display.notify, "on_fetch": on_fetch}
         if dry_run:
             options.pop("export", None)
-            plan = outline.dry_run(
-                load_study(study, settings),
-                read=ReadOptions(**read),
-                notify=display.notify,
-                **options,
-            )
+            plan = outline.dry_run(load_study(study, settings), **options)
             click.echo(plan)
             if price_per_hour is not None:
                 low, high = plan.cost(price_per_hour)
                 click.echo(f"  Cost at {price_per_hour:g} an hour: {low:,.2f} to {high:,.2f}.")
             return
-        run = searching.search(
-            load_study(study, settings),
-            read=ReadOptions(**read),
-            notify=display.notify,
-            on_progress=display.update,
-            **options,
-        )
+        run = searching.search(load_study(study, settings), on_progress=display.update, **options)
     print_summary(run)

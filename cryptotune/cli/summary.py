@@ -2,19 +2,19 @@
 
 import math
 
-import click
 import pandas as pd
 
 from cryptotune.api.run import Run
+from cryptotune.cli.terminal import echo
 
 
 def print_summary(run: Run) -> None:
-    click.echo(summary_table(run.summary))
+    echo("Nothing has been scored yet." if run.summary.empty else summary_table(run.summary))
     if run.study.folds > 1:
-        click.echo("\n" + folds_table(run.results.folds))
+        echo("\n" + folds_table(run.results.folds))
     for paragraph in (run.notes, list(run.verdicts.values()), [f"Files: {run.url}"]):
         if paragraph:
-            click.echo("\n" + "\n".join(paragraph))
+            echo("\n" + "\n".join(paragraph))
 
 
 def summary_table(summary: pd.DataFrame) -> str:

@@ -10,13 +10,14 @@ import click
 
 from cryptotune.cli.data import read_options
 from cryptotune.cli.options import json_option, store_option
+from cryptotune.cli.terminal import echo
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cryptotune.api.run import Run
 
-_say = functools.partial(click.echo, err=True)
+_say = functools.partial(echo, err=True)
 
 
 def _on_a_run(command: Callable[..., None]) -> Callable[..., None]:
@@ -66,7 +67,7 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
         about, change = run.plan.data[row.coin], row.predicted / row.last_close - 1
         old = "is simulated" if about.simulated else age(row.last_bar, about.interval)
         tested = "the test part" + ", which also set them" * (run.study.protocol == "paper")
-        click.echo(
+        echo(
             f"{row.coin}, the close of the {about.interval} bar that opens {iso(row.timestamp)}\n"
             f"  forecast      {row.predicted:.8g} ({change:+.4%}), by {row.model}\n"
             f"  90% interval  {row.low:.6g} to {row.high:.6g}; such intervals held "
@@ -105,7 +106,7 @@ def evaluate(run: "Run", as_json: bool, **options: Any) -> None:
             for row in scored.summary.dropna(subset="coverage").itertuples()
         ]
         paragraphs = [summary_table(scored.summary)], scored.notes + held, scored.verdicts.values()
-        click.echo("\n\n".join("\n".join(lines) for lines in paragraphs))
+        echo("\n\n".join("\n".join(lines) for lines in paragraphs))
 
 
 @click.command()
@@ -136,4 +137,4 @@ def _print_json(table: "pd.DataFrame") -> None:
     from cryptotune.data.bars import iso
 
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    click.echo(json.dumps(rows, indent=1, default=iso))
+    echo(json.dumps(rows, indent=1, default=iso))

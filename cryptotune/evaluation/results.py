@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cryptotune.errors import CryptotuneError
 from cryptotune.evaluation.forecasts import METRICS, by_row, errors
 from cryptotune.evaluation.summary import summarise
 from cryptotune.evaluation.winners import (
@@ -68,6 +69,11 @@ class Results:
         samples = self.folder.samples(record.trial.dataset)
         coin, fold, model = record.trial.contest
         test = samples.test
+        if len(record.predicted) != len(test):
+            raise CryptotuneError(
+                f"{self.folder.store.url}/trials/{record.trial.key}.json is damaged. Delete it and "
+                "repeat the search that made the run: it trains that trial again."
+            )
         values = (coin, model, fold, record.trial.seed, samples.target_times(test))
         prices = (samples.actual(test), np.array(record.predicted), samples.close[test])
         columns = (*values, *prices, samples.volatility[test])

@@ -14,12 +14,20 @@ from cryptotune.proposers import Standing
 def verdicts(results: Results) -> dict[str, str]:
     """For each coin, a sentence on whether anything beat no change."""
     summary, sentences = results.summary, {}
-    pooled = f", over {results.study.folds} folds" if results.study.folds > 1 else ""
     for coin in results.plan.coins:
         rows = summary[(summary["coin"] == coin) & (summary["model"] != "naive")]
         label = f"{coin} ({caveat})" if (caveat := results.caveat(coin)) else coin
-        sentences[coin] = f"{label}{pooled}: {verdict(rows)}"
+        sentences[coin] = f"{label}{_pooled(results, rows)}: {verdict(rows)}"
     return sentences
+
+
+def _pooled(results: Results, rows: pd.DataFrame) -> str:
+    """The folds that these rows of the summary were scored on."""
+    if results.study.folds == 1 or rows.empty:
+        return ""
+    scored = zip(rows["coin"], rows["model"], strict=True)
+    whole = all(standing.best_rerun for row in scored for standing in results.rows[row])
+    return f", over {'' if whole else 'some of '}{results.study.folds} folds"
 
 
 def verdict(rows: pd.DataFrame) -> str:
@@ -34,7 +42,11 @@ def verdict(rows: pd.DataFrame) -> str:
     if wins.empty:
         if best["rmse_vs_naive"] < 1:
             lucky = best["p_value"] >= LEVEL
-            score += ", which luck can explain" if lucky else ", but it may not claim a win"
+            score += (
+                ", which luck can explain"
+                if lucky
+                else ", but it lacks seeds, folds or bars that a win needs"
+            )
         return f"nothing beat no change. The closest was {best['model']}, at {score}."
     if len(wins) == 1:
         return f"{best['model']} beat no change, at {score}."
@@ -61,7 +73,7 @@ def _run_notes(results: Results) -> Iterator[str]:
             "winners were picked on the test part."
         )
     if not results.finished:
-        left = sum(standing.to_do for standing in results.standings)
+        left = sum(s.to_do for s in results.standings if s.contest.is_counted)
         limit = f" (max_minutes is {study.max_minutes:g})" if study.max_minutes else ""
         yield (
             f"The run is unfinished, with up to {left:,} trials left{limit}. "

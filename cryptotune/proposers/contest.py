@@ -29,6 +29,11 @@ class Contest:
     def is_baseline(self) -> bool:
         return self.model not in self.study.models
 
+    @property
+    def is_counted(self) -> bool:
+        """No change needs no training, so users are not told of it as a trial."""
+        return self.model != "naive"
+
     @cached_property
     def space(self) -> Space:
         return self.study.space_of(self.dataset.coin, self.model)

@@ -20,7 +20,7 @@ def repeat_command(plan: Plan, name: str) -> str:
         words.append(" ".join(f"--model {shlex.quote(model)}" for model in models))
     # These defaults depend on other settings.
     default["prune"] = study["mode"] == "optuna"
-    if study["start"] or study["end"] or study["dates"]:
+    if study["start"] or study["end"]:
         default["last"] = None
     default["architectures"] = load_study(changes={"models": _bundled(models)}).written()[
         "architectures"

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import psutil
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cryptotune.data.bars import SIMULATED, iso
 from cryptotune.data.dataset import Dataset
@@ -83,6 +83,15 @@ class Plan(BaseModel):
     data: dict[str, CoinPlan]
     """Every coin that the run has had, also those that its study has since dropped."""
     study: Study
+
+    @model_validator(mode="after")
+    def _check_folds(self) -> Self:
+        for coin in self.study.coins or ("",):
+            datasets = self.data[coin].datasets if coin in self.data else ()
+            expected = [(coin, fold + 1) for fold in range(self.study.folds)]
+            if [(dataset.coin, dataset.fold) for dataset in datasets] != expected:
+                raise ValueError(f"the folds of '{coin}' are not the study's")
+        return self
 
     @classmethod
     def of(cls, study: Study, bars: Mapping[str, CoinBars], warmup: int | None = None) -> "Plan":

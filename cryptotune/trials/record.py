@@ -43,3 +43,10 @@ class Failure(BaseModel):
 
     trial: Trial
     cause: str
+
+    @property
+    def where(self) -> str:
+        """The trial's coin, model and settings."""
+        trial = self.trial
+        cell = f" ({trial.settings}, seed {trial.seed})" if trial.settings else ""
+        return f"{trial.dataset.coin}, {trial.model}{cell}"

@@ -124,7 +124,7 @@ class Schedule:
                 self._packer.add(trial, alone=suspect)
 
     def progress(self) -> Progress:
-        courses = self._courses.values()
+        courses = [course for course in self._courses.values() if course.contest.is_counted]
         done = sum(course.done for course in courses)
         progress = Progress(done, done + sum(len(c.open) + c.later for c in courses))
         if self._began and self._spent_seconds:

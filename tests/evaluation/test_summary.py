@@ -109,3 +109,8 @@ def test_a_horizon_too_long_for_the_test_part_gives_no_interval_and_no_win(tmp_p
 def test_the_summary_says_what_a_baseline_saw(tmp_path):
     found = notes(made_up(tmp_path, baselines=["arima"], seeds=1))
     assert any(note.startswith("coin, arima: ARIMA(") and "sees" in note for note in found)
+
+
+def test_a_verdict_claims_only_the_folds_that_were_scored(tmp_path):
+    results = made_up(tmp_path, folds=3, keep=lambda trial: trial.dataset.fold == 1)
+    assert verdicts(results)["coin"].startswith("coin, over some of 3 folds: nothing beat")

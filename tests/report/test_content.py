@@ -109,3 +109,8 @@ def test_the_printed_command_gives_the_same_study(settings):
     changes = dict(map(parse_assignment, given["changes"]))
     assert load_study(None, changes | {k: given[k] for k in ("coins", "models")}) == plan.study
     assert given["name"] == "my run's"
+
+
+def test_the_printed_command_keeps_all_bars_beside_a_coins_own_dates():
+    plan = plan_of(last=None, dates={"coin": {"start": "2000-01-01"}})
+    assert "--set last=null" in repeat_command(plan, "refit")

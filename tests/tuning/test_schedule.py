@@ -64,7 +64,7 @@ def test_what_a_lost_worker_left_is_handed_out_again_and_the_rest_is_not(tmp_pat
         schedule.ended(pack, None if lost else "a", "died" if lost else None)
     assert (len(trained), set(trained.values())) == (80 + 10 + 1, {1})
     assert schedule.finished
-    assert (schedule.progress().done, schedule.progress().total) == (91, 91)
+    assert (schedule.progress().done, schedule.progress().total) == (90, 90)
 
 
 def test_a_trial_that_always_crashes_is_given_up_and_the_others_go_on(tmp_path):
