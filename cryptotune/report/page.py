@@ -30,11 +30,10 @@ class _Coin:
 
 
 def report_files(
-    script = vega_script()
     results: Results, verdicts: Mapping[str, str], notes: Sequence[str]
 ) -> dict[str, bytes]:
     """By their paths in the run's folder."""
-    plan = results.plan
+    plan, script = results.plan, vega_script()
     coins = [_coin(results, coin, verdicts[coin]) for coin in plan.coins]
     comparison, boxes = scores.comparison(results), scores.boxes(results)
     overall = [chart for chart in (comparison, boxes) if chart]
