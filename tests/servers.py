@@ -119,7 +119,8 @@ class SeaweedFS:
     def start(self):
         options = ["-dir=/tmp", "-ip=127.0.0.1", "-master.telemetry=false"]
         options += ["-s3", f"-s3.ip.bind={self._host}", "-s3.config=s3.json"]
-        options += ["-volume.max=100", "-master.volumeSizeLimitMB=64"]
+        # A race in electing a master can leave the server spinning, so it holds no election.
+        options += ["-master.peers=none", "-volume.max=100", "-master.volumeSizeLimitMB=64"]
         # Its sockets have fixed names in /tmp, so its folder stands in for /tmp. The program is
         # opened first, in case that is where it lies.
         script = 'exec 3<"$(command -v weed)"; mount --bind . /tmp; exec /proc/self/fd/3 "$@"'

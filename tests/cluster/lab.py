@@ -30,6 +30,7 @@ SETTINGS = aws_settings(f"http://{HOST}:8333") | {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_worker_prestart": "0",
+    "RAY_worker_niceness": "0",  # They share their cores with all the other machines.
 }
 SMALL = "--object-store-memory=100000000"
 

@@ -23,7 +23,7 @@ def head(machine):
         "cluster_name": "test",
         "max_workers": 2,
         "upscaling_speed": 2,
-        "idle_timeout_minutes": 0.1,
+        "idle_timeout_minutes": 0.3,
         "provider": {"type": "external", "module": f"{PROVIDER}.FakeMultiNodeProvider"}
         | dict.fromkeys((*switches, "launch_multiple"), True),
         "head_node_type": "ray.head.default",
@@ -52,8 +52,10 @@ def head(machine):
 
 def test_the_cluster_grows_from_zero_under_an_optuna_search_and_shrinks_after_it(head):
     assert len(hosts_alive()) == 1
-    optuna = {"mode": "optuna", "trials": 16, "prune": False, "epochs": 600}
-    space = STUDY["space"] | {"learning_rate": {"low": 1e-4, "high": 1e-2, "log": True}}
+    optuna = {"mode": "optuna", "trials": 16, "prune": False, "epochs": 300}
+    # Two batch sizes make two packs of each generation, however short its trials are.
+    rates = {"low": 1e-4, "high": 1e-2, "log": True}
+    space = STUDY["space"] | {"learning_rate": rates, "batch_size": [16, 32]}
     one_contest = {"coins": ["sim-walk"], "models": STUDY["models"][:1], "space": space}
     driver = head.start(*search("grown", **optuna, **one_contest))
     driver.wait_until(lambda: len(hosts_alive()) == 3, "two workers")
