@@ -28,8 +28,10 @@ STUDY = {
         "lookback": 2,
     },
 }
-TRIALS = 2 * (2 * (3 * 2 + 2) + 1)
-"""For each coin: two models' cells and reruns, and no change."""
+NETWORKS = 2 * 2 * (3 * 2 + 2)
+"""For each coin and model: its cells and its reruns."""
+TRIALS = NETWORKS + 2
+"""With each coin's record of no change."""
 
 
 def settings_of(**changes):

@@ -9,6 +9,7 @@ from cryptotune.store import open_store
 from cryptotune.trials import RunFolder
 from tests.cluster.lab import GCS, HOME, JOBS, TOKEN, hosts_alive, listing
 from tests.cluster.searches import (
+    NETWORKS,
     STORE,
     STUDY,
     TRIALS,
@@ -118,9 +119,9 @@ def test_a_submitted_search_outlives_the_laptop(nodes, machine, laptop, local_ru
     with machine("other", 7, "driver") as other:
         follower = other.start(*search("job", JOBS))
         status = json.loads(other.run("cryptotune", "runs", "job", "--json", "--store", STORE))
-        assert status["state"] == "unfinished" and status["done"] + status["to_do"] == TRIALS
+        assert status["state"] == "unfinished" and status["done"] + status["to_do"] == NETWORKS
         output = follower.finish()
-    assert "running this search already" in output and f"of {TRIALS} trials" in output
+    assert "running this search already" in output and f"of {NETWORKS} trials" in output
     assert [job["status"] for job in listing("jobs") if job["submission_id"]] == ["SUCCEEDED"]
     assert_same_as("job", "local")
 
