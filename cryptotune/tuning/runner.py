@@ -32,8 +32,11 @@ class _PackSearcher(tune.search.Searcher):
         self._packs: dict[str, Pack | None] = {}
         self._free: list[str] = []
         self._busy_until: dict[str, float] = {}
+        self._failure: Exception | None = None
 
     def suggest(self, trial_id: str) -> Any:
+        if self._failure:
+            raise self._failure
         if self._schedule.finished:
             return self.FINISHED
         # Tune gives the next trial to the actor that has just come free.
@@ -63,8 +66,14 @@ class _PackSearcher(tune.search.Searcher):
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
-        pack = self._packs.pop(trial_id, None)
-        report: Report | None = result["report"] if result and not error else None
+        report = result["report"] if result and not error else None
+        try:
+            self._ended(self._packs.pop(trial_id, None), report)
+        except Exception as failure:
+            # Tune would swallow it here, and then wait for ever. It lets `suggest` raise.
+            self._failure = self._failure or failure
+
+    def _ended(self, pack: Pack | None, report: Report | None) -> None:
         if report and report.fatal:
             raise CryptotuneError(report.error)
         if report:
