@@ -65,9 +65,7 @@ def main() -> None:
     os.environ.update(WORKER_SETTINGS)
     common = {"models": options.model, "baselines": [], "last": options.last, "seed": options.seed}
 
-    print(
-        "| series | search | RMSE vs no change | gain kept | training time | its share | winner |"
-    )
+    print("| series | search | RMSE vs no change | gain kept | training | its share | winner |")
     print("|---" * 7 + "|")
     for series in options.series:
         with tempfile.TemporaryDirectory() as store:
