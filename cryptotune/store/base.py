@@ -1,5 +1,6 @@
 """What every store does. Paths are relative, with `/` between their parts."""
 
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import BinaryIO
@@ -47,6 +48,12 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Remove the file, if it is there."""
+
+    def check_writable(self) -> None:
+        """Raise unless a file can be written and removed."""
+        probe = f".probe-{uuid.uuid4().hex}"
+        self.write(probe, b"probe")
+        self.delete(probe)
 
     @abstractmethod
     def files(self, folder: str = "") -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import boto3
 import botocore.exceptions as errors
 from botocore.config import Config
+from urllib3.exceptions import SSLError
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
@@ -30,6 +31,7 @@ _BROKEN = (
     errors.HTTPClientError,
     errors.IncompleteReadError,
     errors.FlexibleChecksumError,
+    SSLError,  # botocore lets it through while a body is read.
 )
 _PASSING = {"RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "BadDigest"}
 _BAD_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}

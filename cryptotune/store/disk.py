@@ -1,9 +1,11 @@
 """A store in a folder."""
 
+import functools
 import os
+import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +13,9 @@ from filelock import FileLock
 
 from cryptotune.errors import CryptotuneError
 from cryptotune.store.base import Store, is_listed
+
+ABANDONED_SECONDS = 3600
+"""A draft this old has lost its writer."""
 
 
 class DiskStore(Store):
@@ -62,12 +67,22 @@ class DiskStore(Store):
         target = self._root / path
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
+            _sweep(target.parent)
             yield target
         except OSError as error:
             raise CryptotuneError(
                 f"Cannot write {target}: {error.strerror}. Nothing stored is lost. Make room or "
                 "allow writing there, or give another --store, and repeat the command."
             ) from error
+
+
+@functools.cache
+def _sweep(folder: Path) -> None:
+    """Remove the drafts of killed writers. Once a process, since a folder may be large."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}.draft"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_SECONDS:
+                draft.unlink()
 
 
 def _lock(target: Path) -> FileLock:

@@ -2,12 +2,14 @@
 
 import socket
 from pathlib import Path
+from unittest.mock import Mock
 
 import boto3
 import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ConnectionClosedError
 from botocore.httpsession import URLLib3Session
+from urllib3.exceptions import SSLError
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import open_store
@@ -53,6 +55,19 @@ def test_passing_errors_are_outlasted(s3_url, wire):
     store = open_store(s3_url)
     wire.faults += [answering(503, "SlowDown"), answering(500, "InternalError"), losing_the_answer]
     store.write("file", b"1")
+    assert store.read("file") == b"1"
+    assert not wire.faults
+
+
+def test_a_reply_that_tls_breaks_off_is_asked_for_again(s3_url, wire):
+    def broken_off(send):
+        response = send()
+        response.raw.read = Mock(side_effect=SSLError("bad record mac"))
+        return response
+
+    store = open_store(s3_url)
+    store.write("file", b"1")
+    wire.faults += [broken_off]
     assert store.read("file") == b"1"
     assert not wire.faults
 
