@@ -1,6 +1,5 @@
 """Copies a run into another store, where it opens as the same run."""
 
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +8,7 @@ from cryptotune.api.listing import RunLike, find_run
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
+from cryptotune.trials.folder import file_hash
 
 PLAN, OUTCOME = "run.json", "outcome.json"
 
@@ -39,7 +39,7 @@ def export_folder(source: RunFolder, destination: StoreLike) -> Exported:
     if not claimed:
         _refuse_another(source, RunFolder(target))
     paths = [path for path in source.store.files() if not path.startswith("checkpoints/")]
-    copy = partial(_copy, source.store, target)
+    copy = partial(_copy, source, target)
     copied = [copy(PLAN) or claimed]
     with ThreadPoolExecutor(16) as pool:
         copied += pool.map(copy, [path for path in paths if path not in (PLAN, OUTCOME)])
@@ -62,9 +62,7 @@ def checked_target(source: RunFolder, destination: StoreLike) -> RunFolder:
         _refuse_another(source, target)
     elif target.store.files():
         raise InputError(f"{target.store.url} holds files that are no run. Export elsewhere.")
-    probe = f".probe-{uuid.uuid4().hex}"
-    target.store.write(probe, b"probe")
-    target.store.delete(probe)
+    target.store.check_writable()
     return target
 
 
@@ -83,10 +81,12 @@ def _records(folder: RunFolder) -> set[str]:
     return {name for name in folder.store.files("trials") if name.endswith(".json")}
 
 
-def _copy(source: Store, target: Store, path: str) -> bool:
+def _copy(source: RunFolder, target: Store, path: str) -> bool:
     """True if the file had to be written."""
-    data = _content(source, path)
-    if data is None or data == _content(target, path):  # A running search may have removed it.
+    data, old = _content(source.store, path), _content(target, path)
+    if data is None or data == old:  # A running search may have removed it.
+        return False
+    if old is not None and _is_damaged(source, path, data):
         return False
     target.write(path, data)
     if _content(target, path) != data:
@@ -95,6 +95,14 @@ def _copy(source: Store, target: Store, path: str) -> bool:
             "unharmed. Repeat the export, or export elsewhere."
         )
     return True
+
+
+def _is_damaged(folder: RunFolder, path: str, data: bytes) -> bool:
+    """Of a record or a model, whose copy may be the only sound one left."""
+    if not path.startswith("trials/"):
+        return False
+    key, _, ending = path.removeprefix("trials/").partition(".")
+    return folder.record(key) is None if ending == "json" else file_hash(data) not in ending
 
 
 def _content(store: Store, path: str) -> bytes | None:

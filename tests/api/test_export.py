@@ -71,6 +71,19 @@ def test_an_export_overwrites_nothing_that_is_not_its_own(occupy, tmp_path):
     assert contents(DiskStore(there)) == before
 
 
+def test_a_damaged_record_or_model_never_replaces_its_copy(tmp_path):
+    here, there = tmp_path / "here", tmp_path / "there"
+    folder = made_up(here, records=0)
+    trial = propose(folder.plan(), {})[0]
+    folder.add(Record(trial=trial, status="ok", seconds=1, val_rmse=1, epochs=1), b"weights")
+    copy = open_store(export_run("a", there, here).url)
+    before = contents(copy)
+    for name in folder.store.files("trials"):
+        folder.store.write(f"trials/{name}", b"{")
+    assert export_run("a", there, here).copied == 0
+    assert contents(copy) == before
+
+
 def test_a_run_is_not_exported_into_itself(tmp_path):
     made_up(tmp_path)
     for destination in (tmp_path, tmp_path / "runs/a/inside"):
