@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest.mock import patch
 
 from pydantic import BaseModel
@@ -17,6 +18,8 @@ from cryptotune.tuning.session import TOKEN_REMEDY
 
 POLL_SECONDS = 2
 OUT_OF_TOUCH_SECONDS = 60
+SILENCE_SECONDS = 120
+"""How long one request waits. A tunnel whose far end is gone may accept it and say nothing."""
 _REQUEST = "CRYPTOTUNE_REQUEST"
 _ANSWER = "cryptotune answers: "
 
@@ -30,13 +33,19 @@ class Jobs:
     def __init__(self, address: str) -> None:
         from ray.job_submission import JobSubmissionClient
 
+        class Client(JobSubmissionClient):
+            def _do_request(self, *arguments: Any, **options: Any) -> Any:
+                # Ray's client has no setting for this, and would wait for ever.
+                options.setdefault("timeout", SILENCE_SECONDS)
+                return super()._do_request(*arguments, **options)
+
         self.address = address
         for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
             logging.getLogger(name).disabled = True
         with self._talking(), patch.dict(os.environ):
             for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):  # They would outrank `address`.
                 os.environ.pop(name, None)
-            self._client = JobSubmissionClient(address)
+            self._client = Client(address)
 
     def under_way(self, subject: str) -> str | None:
         """The id of an unfinished job on that subject."""

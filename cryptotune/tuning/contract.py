@@ -17,7 +17,8 @@ from cryptotune.errors import CryptotuneError
 from cryptotune.store import DiskStore, Store, open_store
 
 PACKAGE = Path(cryptotune.__file__).parent
-_S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_DEFAULT_REGION")
+_ENDPOINTS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+_S3_SETTINGS = (*_ENDPOINTS, "AWS_DEFAULT_REGION")
 
 
 class Contract(BaseModel):
@@ -61,15 +62,15 @@ class Contract(BaseModel):
                 )
 
     def check_store(self) -> None:
+        has_endpoint = any(map(os.environ.get, _ENDPOINTS))
         for key, value in self.s3_settings.items():
-            os.environ.setdefault(key, value)
+            if not (has_endpoint and key in _ENDPOINTS):
+                os.environ.setdefault(key, value)
         node, store = socket.gethostname(), open_store(self.url)
         try:
             if not store.exists(self.mark):
                 raise CryptotuneError("It does not see the files that were just written there.")
-            probe = f".probe-{uuid.uuid4().hex}"
-            store.write(probe, b"probe")
-            store.delete(probe)
+            store.check_writable()
         except (CryptotuneError, OSError) as error:
             remedy = (
                 "Nodes share no disk: use --store s3://bucket/prefix, or a folder that every node "
