@@ -36,13 +36,18 @@ available_node_types:
       IamInstanceProfile: {Name: {{ name }}-head}
       # The stack's template holds the machine image, the disk and the security group.
       LaunchTemplate: {LaunchTemplateName: {{ name | tojson }}, Version: $Latest}
+  # Ray detects the resources of no type if the region lacks one, so those that are known are given.
 {% for market in markets %}
 {% for type in gpu_types %}
   {{ market }}-{{ type }}:
     min_workers: 0
     max_workers: {{ max_workers }}
     priority: {{ loop.revindex if market == "spot" else -loop.index }}
+{% if type.startswith("g") and type.endswith(".xlarge") %}
+    resources: {CPU: 4, GPU: 1}
+{% else %}
     resources: {}
+{% endif %}
     node_config:
       InstanceType: {{ type }}
       IamInstanceProfile: {Name: {{ name }}-worker}

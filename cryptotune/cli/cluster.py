@@ -64,12 +64,13 @@ def config(output: Path, force: bool, store: str | None, **options: Any) -> None
     deployment = Deployment(**given)
     deployment.write(output, force)
     cluster_file, stack = (shlex.quote(str(output / f"{n}.yaml")) for n in ("cluster", "stack"))
-    ssh = "" if deployment.ssh_from else " --parameter-overrides SshFrom=YOUR_ADDRESS/32"
+    # A stack that exists keeps its old range over the template's new default.
+    ssh = f" --parameter-overrides SshFrom={deployment.ssh_range or 'YOUR_ADDRESS/32'}"
     click.echo(
         f"Wrote {output}. Next:\n"
         f"  aws cloudformation deploy --region {deployment.region} --stack-name {deployment.name}"
         f" --template-file {stack} --capabilities CAPABILITY_NAMED_IAM{ssh}\n"
-        f"  ray up --yes {cluster_file}\n"
+        f"  ray up --yes --no-config-cache {cluster_file}\n"
         f"  ray dashboard {cluster_file}  # a tunnel: leave it open\n"
         f"  cryptotune search --address http://127.0.0.1:8265 --store {deployment.store}\n"
         f"  ray down --yes {cluster_file}  # the head costs money until then"

@@ -58,6 +58,10 @@ class Deployment:
     def store(self) -> str:
         return f"s3://{self.bucket}/{self.prefix}"
 
+    @property
+    def ssh_range(self) -> str | None:
+        return self.ssh_from and _address_range(self.ssh_from)
+
     def write(self, folder: Path, force: bool = False) -> None:
         """Write the files. A YAML or Dockerfile that differs is replaced only by `force`."""
         store = DiskStore(folder)
@@ -80,7 +84,7 @@ class Deployment:
             "store": self.store,
             "gpu_types": list(dict.fromkeys(self.gpu_types)),
             "markets": ["spot", "on-demand"] if self.on_demand else ["spot"],
-            "ssh_from": self.ssh_from and _address_range(self.ssh_from),
+            "ssh_from": self.ssh_range,
             "base_image": base_image,
             "image": self.image or base_image,
             "wheel": wheel,

@@ -99,6 +99,21 @@ def test_a_search_finds_the_gpus_of_the_cluster_while_it_has_no_worker(bootstrap
     assert capacity.beside_gpus(networks).workers == 1
 
 
+def test_the_gpus_are_found_where_ray_cannot_fill_in_the_resources(written):
+    # Ray fills in none, and only warns, if the region lacks a single one of the types.
+    config = yaml.safe_load((written / "cluster.yaml").read_bytes())
+    capacity = Capacity([NodeType({"CPU": 1, HEAD: 1})], config)
+    networks = capacity.resources(planned_resources(100, address="auto"), 100)
+    assert (networks.device, networks.workers) == ("gpu", 3 * 2)
+
+
+def test_the_printed_commands_reuse_nothing_of_an_earlier_stack(cli):
+    place = ("--bucket", "my-bucket", "--region", "us-east-1")
+    printed = cli("cluster", "config", *place, "--ssh-from", "203.0.113.7").stdout
+    assert "--parameter-overrides SshFrom=203.0.113.7/32" in printed
+    assert "ray up --yes --no-config-cache" in printed
+
+
 def test_the_roles_reach_only_the_stores_prefix(written):
     text = (written / "stack.yaml").read_text()
     assert set(re.findall(r"s3:::([^\"]*)", text)) == {"my-bucket/team/runs/*", "my-bucket"}
