@@ -5,9 +5,9 @@ The TensorFlow peer is stopped once it has taken longer than the JAX peer, unles
 
 import argparse
 import compileall
+import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -54,7 +54,10 @@ def timed(arguments: list[object], limit: float | None = None) -> float | None:
         try:
             code = process.wait(limit)
         except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGINT)
+            family = psutil.Process(process.pid).children(recursive=True)
+            for member in (process, *family):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
             process.wait()
             return None
         if code:

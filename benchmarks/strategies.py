@@ -77,8 +77,8 @@ def main() -> None:
                 if i == 0:
                     full_gain, full_seconds = 1 - ratio, seconds
                 print(
-                    f"| {Path(series).stem} | {label} | {ratio:.4f} | {(1 - ratio) / full_gain:.0%} "
-                    f"| {seconds:.1f} s | {seconds / full_seconds:.0%} "
+                    f"| {Path(series).stem} | {label} | {ratio:.4f} "
+                    f"| {(1 - ratio) / full_gain:.0%} | {seconds:.1f} s | {seconds / full_seconds:.0%} "
                     f"| {run.results.standings[0].winner.trial.cell} |"
                 )
 

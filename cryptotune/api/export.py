@@ -98,7 +98,9 @@ def _copy(source: RunFolder, target: Store, path: str) -> bool:
 
 
 def _is_damaged(folder: RunFolder, path: str, data: bytes) -> bool:
-    """Of a record or a model, whose copy may be the only sound one left."""
+    """Of a file that cannot be derived, whose copy may be the only sound one left."""
+    if path.startswith("data/"):
+        return not folder.has_sound_bars(path.removeprefix("data/").removesuffix(".parquet"))
     if not path.startswith("trials/"):
         return False
     key, _, ending = path.removeprefix("trials/").partition(".")

@@ -65,7 +65,7 @@ def train_as_job(
 
     def pass_on_news() -> None:
         nonlocal told
-        with suppress(FileNotFoundError, ValueError):
+        with suppress(FileNotFoundError, ValueError, CryptotuneError):  # The job goes on anyway.
             news = _News.model_validate_json(store.read(NEWS))
             for message in news.messages[told:]:
                 notify(message)

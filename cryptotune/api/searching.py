@@ -72,7 +72,6 @@ def search(
                 f"The run '{folder.name}' was trained by engine version {plan.engine_version}, and "
                 f"this is version {ENGINE_VERSION}, so it cannot be extended. Give another --name."
             )
-        folder.clear("failures")
         deadline = began + 60 * (plan.study.max_minutes or math.inf)
         if (cluster := cluster_address(address)) and is_jobs_address(cluster):
             train_as_job(folder, plan, workers, deadline, on_progress, device, cluster, notify)

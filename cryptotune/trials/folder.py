@@ -78,6 +78,10 @@ class RunFolder:
         except (OSError, ValueError, KeyError):
             return None
 
+    def has_sound_bars(self, coin: str) -> bool:
+        planned = self.plan().data.get(coin)
+        return planned is not None and self._read_frame(coin, planned.fingerprint) is not None
+
     def frame(self, dataset: Dataset) -> pd.DataFrame:
         """The frozen bars of the dataset's coin, read once."""
         if dataset.coin not in self._frames:

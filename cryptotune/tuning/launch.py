@@ -31,6 +31,7 @@ def train_missing(
     notify: Callable[[str], None] = lambda message: None,
 ) -> None:
     """`address` is None, `auto` or a head's `host:port`. Jobs addresses are not for this call."""
+    folder.clear("failures")
     standing = [s for s in standings(plan, records) if s.contest.is_counted]
     to_do, done = sum(s.to_do for s in standing), sum(s.done for s in standing)
     resources = planned_resources(to_do, workers, device, address)

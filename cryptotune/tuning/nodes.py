@@ -50,6 +50,11 @@ def ask(nodes: list[Node], question: Callable[..., T], *arguments: Any) -> list[
 def _explained(node: Node, cause: BaseException) -> CryptotuneError:
     if isinstance(cause, CryptotuneError):
         return cause
+    if isinstance(cause, ray.exceptions.GetTimeoutError):
+        return CryptotuneError(
+            f"The node {node['NodeManagerHostname']} did not answer within {ANSWER_SECONDS} s. "
+            "See `ray status` on the head, and repeat the command."
+        )
     last_line = str(cause).strip().rpartition("\n")[2] or type(cause).__name__
     return CryptotuneError(
         f"The node {node['NodeManagerHostname']} cannot run cryptotune {versions()['cryptotune']}: "

@@ -1,9 +1,12 @@
 """Runs a schedule as one Tune experiment, whose workers live from its first pack to its last."""
 
 import os
+import signal
 import tempfile
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ray import tune
@@ -11,7 +14,7 @@ from ray import tune
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.tuning.packs import Pack
 from cryptotune.tuning.progress import OnProgress
-from cryptotune.tuning.resources import Resources
+from cryptotune.tuning.resources import CALLERS_SESSION, Resources
 from cryptotune.tuning.schedule import Schedule
 from cryptotune.tuning.trainable import Order, PackTrainable, Report
 from cryptotune.tuning.worker import Post
@@ -101,11 +104,24 @@ class _Watch(tune.Callback):
     def __init__(self, schedule: Schedule, device: str, notify: Callable[[str], None]) -> None:
         self._schedule, self._kind, self._notify = schedule, device.upper(), notify
         self._running: set[str] = set()
+        self.interrupted = False
         self._since, self._noticed = time.monotonic(), False
         try:
             self._patience = float(os.environ.get(WAIT) or WAIT_SECONDS)
         except ValueError:
             raise InputError(f"{WAIT} must be a number of seconds.") from None
+
+    @contextmanager
+    def holding_ctrl_c(self) -> Iterator[None]:
+        """Tune frees its actors after an error but not after Ctrl-C, so Ctrl-C becomes an error."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        previous = signal.signal(signal.SIGINT, lambda *_: setattr(self, "interrupted", True))
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._schedule.started()
@@ -118,6 +134,8 @@ class _Watch(tune.Callback):
     on_trial_error = on_trial_complete
 
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if self.interrupted:
+            raise InterruptedError
         waited = 0 if self._running else time.monotonic() - self._since
         if waited > self._patience:
             raise CryptotuneError(
@@ -143,6 +161,7 @@ def run(
     """Work through `schedule` on the Ray session that is open."""
     if schedule.finished:
         return
+    watch = _Watch(schedule, resources.device, notify)
     with tempfile.TemporaryDirectory(prefix="cryptotune-", ignore_cleanup_errors=True) as scratch:
         tuner = tune.Tuner(
             tune.with_resources(PackTrainable, resources.request),
@@ -157,13 +176,16 @@ def run(
                 name="cryptotune",
                 storage_path=scratch,
                 verbose=0,
-                callbacks=[_Watch(schedule, resources.device, notify)],
+                callbacks=[watch],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:
-            tuner.fit()
+            with watch.holding_ctrl_c() if resources.address == CALLERS_SESSION else nullcontext():
+                tuner.fit()
         except Exception as error:
+            if watch.interrupted:
+                raise KeyboardInterrupt from None
             raise _own_cause(error) or error from None
 
 

@@ -71,7 +71,7 @@ def test_an_export_overwrites_nothing_that_is_not_its_own(occupy, tmp_path):
     assert contents(DiskStore(there)) == before
 
 
-def test_a_damaged_record_or_model_never_replaces_its_copy(tmp_path):
+def test_damaged_records_models_and_bars_never_replace_their_copies(tmp_path):
     here, there = tmp_path / "here", tmp_path / "there"
     folder = made_up(here, records=0)
     trial = propose(folder.plan(), {})[0]
@@ -80,6 +80,7 @@ def test_a_damaged_record_or_model_never_replaces_its_copy(tmp_path):
     before = contents(copy)
     for name in folder.store.files("trials"):
         folder.store.write(f"trials/{name}", b"{")
+    folder.store.write("data/coin.parquet", b"PAR1")
     assert export_run("a", there, here).copied == 0
     assert contents(copy) == before
 

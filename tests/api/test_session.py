@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 NOTEBOOK = """
-import os, sys
+import os, signal, sys
 import cryptotune
 from cryptotune.data.simulate import simulate
 from cryptotune.tuning.session import local_session
@@ -25,6 +25,16 @@ assert "<table" in second._repr_html_()
 import ray
 assert not ray.is_initialized()
 with local_session(1):  # the caller's own, kept on loopback
+    def ctrl_c(progress):
+        if progress.best:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    try:
+        cryptotune.search(study, data=bars, baselines=[], seeds=500, on_progress=ctrl_c)
+        raise AssertionError("Ctrl-C was ignored")
+    except KeyboardInterrupt:
+        pass
+    assert ray.get(ray.remote(num_cpus=1)(lambda: "freed").remote(), timeout=120) == "freed"
     refitted = second.refit(bars)
     assert ray.get(ray.remote(num_cpus=0)(lambda: "still running").remote()) == "still running"
 assert refitted.status.state == "finished"

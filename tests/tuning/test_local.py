@@ -24,7 +24,7 @@ STUDY = {
     "models": [{"tiny": TINY}],
     "baselines": [],
     "last": 3000,
-    "epochs": 60,
+    "epochs": 150,
     "patience": None,
     "seeds": 4,
     "space": {"activation": ["tanh", "relu"], "batch_size": [4], "lookback": [1]},
@@ -55,6 +55,8 @@ class Search:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            # A suite that runs in the background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def finish(self, *wrapper, code=0):
