@@ -78,7 +78,8 @@ def main() -> None:
                     full_gain, full_seconds = 1 - ratio, seconds
                 print(
                     f"| {Path(series).stem} | {label} | {ratio:.4f} "
-                    f"| {(1 - ratio) / full_gain:.0%} | {seconds:.1f} s | {seconds / full_seconds:.0%} "
+                    f"| {(1 - ratio) / full_gain:.0%} | {seconds:.1f} s "
+                    f"| {seconds / full_seconds:.0%} "
                     f"| {run.results.standings[0].winner.trial.cell} |"
                 )
 

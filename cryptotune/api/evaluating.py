@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from cryptotune.api.newest import Supply
+from cryptotune.api.planning import other_coins
 from cryptotune.api.winners import Winner
 from cryptotune.data.bars import counted, duration, iso
 from cryptotune.data.samples import Samples
@@ -32,7 +33,9 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
         test, about = samples.test, supply.plan.data[coin]
         changes = (samples.log_returns(test) != 0).sum()
         if not changes:
-            notes.append(f"{coin} has no price change to score after {iso(about.last)}.")
+            others = ", ".join(other_coins(coin, supply.plan.study))
+            also = f" Its inputs need newer bars of {others} in the store too." if others else ""
+            notes.append(f"{coin} has no price change to score after {iso(about.last)}.{also}")
             continue
         times, last_close = samples.target_times(test), samples.close[test]
         span = f"{counted(len(test), 'bar')} from {iso(times.iloc[0])} to {iso(times.iloc[-1])}"

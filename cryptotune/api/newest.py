@@ -43,7 +43,7 @@ class Supply:
         coins = list(self.plan.coins)
         if coin is not None:
             if coin_name(coin) not in coins:
-                raise InputError(unknown("coin of this run", coin, coins))
+                raise InputError(unknown("coin", coin, coins))
             return [coin_name(coin)]
         if self.data is not None and len(coins) > 1:
             raise InputError(
@@ -79,7 +79,10 @@ class Supply:
         for other, bars in others.items():
             end = bars.frame["timestamp"].iloc[-1]
             if frame["timestamp"].iloc[0] <= end < frame["timestamp"].iloc[-1]:
-                self.warn(f"{coin}'s inputs need {other}, whose bars end at {iso(end)}.")
+                self.warn(
+                    f"{coin}'s inputs need {other}, whose bars end at {iso(end)}. "
+                    f"Later bars of {coin} are left out."
+                )
                 frame = frame[frame["timestamp"] <= end]
         frame = joined(coin, replace(own, frame=frame.reset_index(drop=True)), others)
         dataset = self.plan.data[coin].datasets[-1]

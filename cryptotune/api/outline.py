@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cryptotune.api.durations import age, spoken
-from cryptotune.api.estimate import estimate
+from cryptotune.api.estimate import START_SECONDS, estimate
 from cryptotune.api.planning import Data, Notify, OnFetch, Prepared, prepare
 from cryptotune.data.bars import counted, iso, missing_before
 from cryptotune.data.dataset import Dataset
@@ -14,7 +14,7 @@ from cryptotune.data.samples import Samples
 from cryptotune.proposers import standings
 from cryptotune.proposers.contest import Records
 from cryptotune.store import StoreLike, open_store
-from cryptotune.study import StudyLike, load_study
+from cryptotune.study import Study, StudyLike, load_study
 from cryptotune.tuning.resources import planned_resources
 
 _GAP_RULES = {
@@ -100,18 +100,23 @@ def outline_of(
         how = f"{study.mode}{', pruned' * study.prune}"
         lines.append((f"  {model}: {size} ({how}), then {counted(study.seeds, 'rerun')}", False))
     lines.append((f"  Baselines: {', '.join(study.baselines)}", False))
+    if study.mode == "grid" and study.trials != Study.model_fields["trials"].default:
+        lines.append(("  A grid tries every cell: trials counts only with --mode optuna.", True))
     if study.protocol == "paper":
         lines.append(
             ("  protocol: paper picks on the test part. Its figures are optimistic.", True)
         )
-    counts = f"  {'Up to ' * study.prune}{counted(to_do, 'trial')} to do, {done:,} done."
+    counts = (
+        f"  {'Up to ' * (study.prune and to_do > 0)}{counted(to_do, 'trial')} to do, {done:,} done."
+    )
     if not to_do:
         return Outline(prepared.folder.name, done, 0, 0, (0, 0), (*lines, (counts, True)))
 
     resources = planned_resources(to_do, workers, device, address)
     time = estimate(contests, samples, resources.workers)
     limit = 60 * (study.max_minutes or float("inf"))
-    low, high = min(time.low, limit), min(time.high, limit)
+    # The limit is an aim: starting up, one trial of each model and the reruns always happen.
+    low, high = min(time.low, 0.6 * limit), min(time.high, limit + START_SECONDS[1])
     each = "" if resources.counted else " for one worker; more share that"
     lines.append((f"{counts} It will use {resources}.", True))
     lines.append((f"  Estimated time: {spoken(low)} to {spoken(high)}{each}.", True))
@@ -132,9 +137,9 @@ def _coin_lines(
     else:
         yield f"  {coin}: {about}. The last {age(about.last, about.interval)}.", True
     if bars.left_out:
-        why = f"last: {study.last}" if about.rows == study.last else "the dates"
+        why = f"before the last {study.last:,}" if about.rows == study.last else "outside the dates"
         remedy = " --set last=null takes them." if about.rows == study.last else ""
-        yield f"    Left out by {why}: {counted(bars.left_out, 'bar')}.{remedy}", True
+        yield f"    Left out: {counted(bars.left_out, 'bar')} {why}.{remedy}", True
     missing = missing_before(bars.frame["timestamp"], about.interval)
     if gaps := int((missing > 0).sum()):
         rules = list(dict.fromkeys(dataset.gaps for dataset in about.datasets))

@@ -70,8 +70,8 @@ def refit_notes(folder: RunFolder) -> list[str]:
     source = folder.store.read(REFIT_FILE).decode(errors="replace").strip()
     return [
         f"This run refits the winners of {source[:80]!r} and holds out few bars. Its test part can "
-        "show a broken network, but is too short to show or rule out a small gain. For that, see "
-        "the first run's verdict and `cryptotune evaluate`."
+        "show a broken network or a large gain, but is too short to show or rule out a small gain. "
+        "For that, see the first run's verdict and `cryptotune evaluate`."
     ]
 
 

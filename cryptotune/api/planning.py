@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -78,6 +78,8 @@ def prepare(
             coin = _coin_of(data, study)
             chosen = {coin: selection.select(read_bars(data, read, notify), study.span_of(coin))}
         bars = {coin: _with_other_coins(coin, own, study, obtain) for coin, own in chosen.items()}
+        if isinstance(data, str | Path):
+            bars = {coin: replace(one, file=Path(data).name) for coin, one in bars.items()}
 
     # Validated again, since its limits count the coins.
     study = load_study(study, {"coins": list(bars)})

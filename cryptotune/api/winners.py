@@ -91,7 +91,7 @@ def winners(
         model = model.strip().lower()
         if model not in models:
             kind = "A baseline has no saved model. " if model in plan.study.baselines else ""
-            raise InputError(kind + unknown("network of this run", model, models))
+            raise InputError(kind + unknown("model", model, models))
     found: dict[str, list[Winner]] = {coin: [] for coin in coins}
     for standing in standings(plan, records):
         coin, fold, name = standing.contest.id

@@ -39,6 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(cryptotune.main(arguments, prog_name="cryptotune", standalone_mode=False))
     except click.ClickException as error:
         error.show()
+        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.command is search:
+            echo("A study's settings take --set, as in --set epochs=10.", err=True)
         sys.exit(error.exit_code)
     except CryptotuneError as error:
         echo(f"Error: {error}", err=True)

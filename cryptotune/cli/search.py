@@ -74,6 +74,7 @@ def search(
     from cryptotune.data.reading import ReadOptions
     from cryptotune.study import load_study, parse_assignment
 
+    coins = tuple(coin for names in coins for coin in names.split(","))
     flags = {"coins": coins, "models": models, "mode": mode, "interval": interval}
     settings = dict(map(parse_assignment, changes)) | {k: v for k, v in flags.items() if v}
     with fetch_progress() as on_fetch, live_progress() as display:

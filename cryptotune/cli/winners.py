@@ -78,7 +78,8 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
             f"  verdict       {row.verdict}\n"
         )
     for note in run.notes:
-        _say(note)
+        if not any(f", {name}: " in note for name in run.study.baselines):
+            _say(note)
 
 
 @click.command()

@@ -68,7 +68,8 @@ class StoredFile:
     """An open file of bars, which reads no more than it is asked for."""
 
     def __init__(self, source: BinaryIO | pa.NativeFile, coin: str, interval: str) -> None:
-        self._file = pq.ParquetFile(source)
+        # Read without Arrow's threads: one that still holds a Python file at exit aborts Python.
+        self._file = pq.ParquetFile(source, pre_buffer=False)
         self._coin, self.interval = coin, interval
         self._footer = self._file.metadata.metadata or {}
         self.market = self._footer.get(b"market", b"").decode() or None
@@ -81,7 +82,7 @@ class StoredFile:
 
     def times(self) -> np.ndarray:
         """The time of every bar, in microseconds."""
-        return _times(self._file.read(["timestamp"]))
+        return _times(self._file.read(["timestamp"], use_threads=False))
 
     def bars(
         self, start: int | None = None, end: int | None = None, last: int | None = None
@@ -98,7 +99,7 @@ class StoredFile:
                 break
             groups.insert(0, index)
             inside += group.num_rows if end is None or known.max_raw < end else 0
-        table = self._file.read_row_groups(groups)
+        table = self._file.read_row_groups(groups, use_threads=False)
         values = {name: table[name].to_numpy() for name in COLUMNS}
         return Bars(bar_frame(_times(table), values), self.interval, self.market)
 

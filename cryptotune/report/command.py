@@ -16,6 +16,7 @@ def repeat_command(plan: Plan, name: str) -> str:
     study, default = plan.study.written(), load_study().written()
     coins, models = study.pop("coins"), study.pop("models")
     words = [" ".join(f"--coin {shlex.quote(coin)}" for coin in coins)]
+    words += [f"--data {shlex.quote(about.file)}" for about in plan.coins.values() if about.file]
     if models != default["models"]:
         words.append(" ".join(f"--model {shlex.quote(model)}" for model in models))
     # These defaults depend on other settings.

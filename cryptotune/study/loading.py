@@ -30,7 +30,7 @@ def load_study(study: StudyLike = None, changes: Mapping[str, Any] | None = None
     try:
         loaded = Study.model_validate(data)
     except ValidationError as error:
-        raise InputError(_explain(error.errors()[0])) from None
+        raise InputError(_explain(min(error.errors(), key=_is_no_typo))) from None
     return _without_the_unused(loaded, re.findall(r"[\w.-]+", earlier_coins))
 
 
@@ -94,7 +94,9 @@ def _settings(study: StudyLike) -> dict[str, Any]:
         raise InputError(unknown("study", study, presets) + " Or give the path of a YAML file.")
     data = _read(path)
     if not isinstance(data, dict):
-        raise InputError(f"{path} must hold settings, one `key: value` a line.")
+        raise InputError(
+            f"{path} must hold settings, one `key: value` a line. A layer list goes with --model."
+        )
     settings: dict[str, Any] = {}
     for key, value in data.items():
         _assign(settings, key, value)
@@ -135,6 +137,11 @@ def _gather_architectures(data: dict[str, Any], folder: Path) -> None:
     data |= {"models": names, "architectures": found}
 
 
+def _is_no_typo(error: ErrorDetails) -> bool:
+    """A mistyped key also leaves the right one missing, and is the better thing to report."""
+    return error["type"] != "extra_forbidden"
+
+
 def _explain(error: ErrorDetails) -> str:
     """One of pydantic's errors as a sentence that names the key, the value and the choices."""
     path = [part for part in error["loc"] if not str(part).startswith(("<", "["))]
@@ -144,18 +151,24 @@ def _explain(error: ErrorDetails) -> str:
         case "extra_forbidden":
             return _unknown_key(key, error["loc"])
         case "literal_error":
-            return unknown(key, error["input"], re.findall(r"'(.*?)'", context["expected"]))
+            choices = re.findall(r"'(.*?)'", context["expected"])
+            return unknown(key, error["input"], choices) + _list_hint(error)
         case "union_tag_invalid" | "union_tag_not_found":
             return f"{key}: " + unknown("layer type", context.get("tag", ""), LAYER_KINDS)
         case "value_error":
             cause = str(context["error"]).rstrip(".")
-            return f"{key}: {cause}." if key else f"{cause[0].upper()}{cause[1:]}."
+            return (f"{key}: {cause}." if key else f"{cause}.") + _list_hint(error)
         case "missing":
             return f"{key}: a value is missing."
         case "less_than_equal":
             return f"{key} is {error['input']}, and its limit is {context['le']:,}."
     problem = error["msg"].replace("Input", "it").replace("valid tuple", "list")
-    return f"{key} cannot be {str(error['input'])[:60]}: {problem}."
+    return f"{key} cannot be {str(error['input'])[:60]}: {problem}.{_list_hint(error)}"
+
+
+def _list_hint(error: ErrorDetails) -> str:
+    listed = isinstance(error["input"], str) and "," in error["input"]
+    return f" Write a list in brackets: [{error['input'][:60]}]." if listed else ""
 
 
 def _unknown_key(key: str, location: tuple[int | str, ...]) -> str:

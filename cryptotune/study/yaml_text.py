@@ -37,9 +37,11 @@ def _check(root: yaml.Node | None, origin: str) -> None:
         elif isinstance(node, yaml.MappingNode):
             seen = set()
             for key, value in node.value:
-                if not isinstance(key, yaml.ScalarNode) or key.value.lower() in seen:
-                    line = key.start_mark.line + 1
-                    raise InputError(f"{origin}, line {line}: each key must be a name, given once.")
+                where = f"{origin}, line {key.start_mark.line + 1}"
+                if not isinstance(key, yaml.ScalarNode):
+                    raise InputError(f"{where}: each key must be a name.")
+                if key.value.lower() in seen:
+                    raise InputError(f"{where}: '{key.value}' is given twice. Keep one.")
                 seen.add(key.value.lower())
                 nodes.append(value)
         if len(nodes) > MAX_VALUES:

@@ -73,7 +73,8 @@ class RunFolder:
 
     def _read_frame(self, coin: str, expected: str) -> pd.DataFrame | None:
         try:
-            frame = pd.read_parquet(io.BytesIO(self.store.read(_bars_path(coin))))
+            file = io.BytesIO(self.store.read(_bars_path(coin)))
+            frame = pd.read_parquet(file, pre_buffer=False, use_threads=False)
             return frame if fingerprint(frame) == expected else None
         except (OSError, ValueError, KeyError):
             return None

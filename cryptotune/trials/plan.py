@@ -34,6 +34,8 @@ class CoinBars:
     interval: str
     market: str | None = None
     left_out: int = 0
+    file: str | None = None
+    """The name of the file that was searched without being imported."""
 
 
 class CoinPlan(BaseModel):
@@ -44,6 +46,7 @@ class CoinPlan(BaseModel):
     market: str | None
     rows: int
     left_out: int
+    file: str | None = None
     first: datetime
     last: datetime
     datasets: tuple[Dataset, ...]
@@ -107,6 +110,7 @@ class Plan(BaseModel):
                 market=chosen.market,
                 rows=len(chosen.frame),
                 left_out=chosen.left_out,
+                file=chosen.file,
                 first=chosen.frame["timestamp"].iloc[0].to_pydatetime(),
                 last=chosen.frame["timestamp"].iloc[-1].to_pydatetime(),
                 datasets=datasets,

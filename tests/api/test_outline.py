@@ -28,7 +28,8 @@ def test_the_estimate_follows_the_work_the_workers_and_the_limit(tmp_path):
     assert seconds(epochs=300)[0] == pytest.approx(2 * low, rel=0.1)
     assert seconds(workers=2)[0] == pytest.approx(low / 2, rel=0.1)
     assert seconds(prune=True)[1] < high / 2
-    assert seconds(max_minutes=1) == (60, 60)
+    low, high = seconds(max_minutes=1)
+    assert 30 < low < 60 < high < 90
 
 
 def test_a_runs_records_set_the_pace(tmp_path):

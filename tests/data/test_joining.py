@@ -63,3 +63,11 @@ def test_the_only_close_is_not_taken_for_another_symbol(tmp_path):
 def test_an_empty_json_list_is_said_to_hold_no_prices(tmp_path):
     with pytest.raises(InputError, match="holds no prices"):
         read_bars(written(tmp_path, ["[]"]))
+
+
+def test_a_heading_in_another_encoding_is_refused_not_dropped(tmp_path):
+    path = tmp_path / "kurse.csv"
+    path.write_bytes("Datum;Eröffnung;Close\n2024-01-01;1;2\n2024-01-02;2;3\n".encode("cp1252"))
+    with pytest.raises(InputError, match="Give --encoding"):
+        read_bars(path)
+    assert read_bars(path, ReadOptions(encoding="cp1252")).frame["open"].tolist() == [1, 2]

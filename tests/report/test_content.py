@@ -9,11 +9,14 @@ import pytest
 from scipy import stats
 
 from cryptotune.api.outputs import write_outputs
+from cryptotune.api.planning import prepare
 from cryptotune.cli.search import search
+from cryptotune.data.reading import ReadOptions
 from cryptotune.report import cells, page, scores, series
 from cryptotune.report.command import repeat_command
+from cryptotune.store import DiskStore
 from cryptotune.study import load_study, parse_assignment
-from tests.builders import TINY, plan_of
+from tests.builders import TINY, plan_of, simulated
 from tests.report.made_up import made_up
 
 OWN = ["data", "folds", "forecasts", "grid", "learning", "optuna", "seeds", "settings"]
@@ -114,3 +117,10 @@ def test_the_printed_command_gives_the_same_study(settings):
 def test_the_printed_command_keeps_all_bars_beside_a_coins_own_dates():
     plan = plan_of(last=None, dates={"coin": {"start": "2000-01-01"}})
     assert "--set last=null" in repeat_command(plan, "refit")
+
+
+def test_the_printed_command_names_the_file_that_was_searched(tmp_path):
+    simulated().to_csv(tmp_path / "my bars.csv")
+    options = {"name": None, "read": ReadOptions(), "refresh": False, "notify": print}
+    prepared = prepare(load_study(), DiskStore(tmp_path), data=tmp_path / "my bars.csv", **options)
+    assert "--data 'my bars.csv'" in repeat_command(prepared.plan, "run")

@@ -101,6 +101,8 @@ def test_a_layer_list_beside_the_study_becomes_a_model(tmp_path):
         ("models=[arima]", "is a baseline"),
         ("spaces.lsmt.lookback=[2]", "Did you mean 'lstm'"),
         ("features=[volumne]", "Did you mean 'volume'"),
+        ("space.batch_size=16,32", r"in brackets: \[16,32\]"),
+        ("models=[{m: [{type: gru, unit: 3}]}]", "Did you mean .*units"),
         ("epochs=0", "epochs cannot be 0"),
         ("epochs=true", "a number is needed"),
         ("epochs", "KEY=VALUE"),
@@ -138,7 +140,7 @@ def test_a_billion_cells_are_refused_without_listing_them():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("epochs: 3\nEpochs: 4\n", "line 2: each key must be a name, given once"),
+        ("epochs: 3\nEpochs: 4\n", "line 2: 'Epochs' is given twice"),
         ("epochs: [3\n", "is not valid YAML"),
         ("", "must hold settings"),
         ("coins: [btc]\ndates: {bct: {start: 2021-01-01}}", "Unknown coin 'bct'"),

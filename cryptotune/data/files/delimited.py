@@ -31,6 +31,11 @@ def delimited_table(file: Plain, options: ReadOptions) -> Table:
     header, first = _header(rows, options)
     width = Counter(len(cells) for cells in rows[first:] if dated(cells)).most_common(1)[0][0]
     header = header or [""] * width
+    if garbled := [name for name in header if "\ufffd" in name and not headings.roles(name)]:
+        raise InputError(
+            f"The heading '{garbled[0]}' of {file.name} is not {options.encoding} text. "
+            "Give --encoding, such as cp1252."
+        )
     if len(header) == width - 1 and all(cells[-1] for cells in rows[first:] if dated(cells)):
         header = _with_row_names(header, rows[first])
     sample = [
