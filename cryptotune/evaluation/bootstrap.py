@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from cryptotune.evaluation.significance import LEVEL
+from cryptotune.imports import without_unused_packages
 
 RESAMPLES = 1000
 SEED = 0
@@ -77,7 +78,8 @@ def _of_two(losses: np.ndarray, length: int) -> list[int]:
 
 
 def _of_many(losses: np.ndarray, length: int) -> list[int]:
-    from arch.bootstrap import MCS
+    with without_unused_packages():
+        from arch.bootstrap import MCS
 
     procedure = MCS(losses.T, LEVEL, RESAMPLES, length, bootstrap="circular", seed=SEED)
     procedure.compute()

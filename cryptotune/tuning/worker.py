@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from cryptotune import baselines
 from cryptotune.errors import CryptotuneError
+from cryptotune.imports import hide_unused_packages
 from cryptotune.store import open_store
 from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
 from cryptotune.trials import Record, RunFolder
@@ -32,14 +33,14 @@ class Post:
     def taken_up(self) -> "Worker":
         """Make this process a worker. It must not have loaded TensorFlow yet."""
         os.environ.update(WORKER_SETTINGS)
+        hide_unused_packages()
         # A worker may well start in the middle of an outage.
         os.environ.setdefault(PATIENCE, str(PATIENCE_SECONDS))
         if self.contract:
             self.contract.check()
         if self.device == "cpu":
-            os.environ["CUDA_VISIBLE_DEVICES"] = (
-                ""  # Ray hides no card from those who ask for none.
-            )
+            # Ray hides no card from those who ask for none.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
             return Worker(self.run_url)
 
         from cryptotune.engine import devices

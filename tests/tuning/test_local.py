@@ -22,14 +22,14 @@ from tests.builders import TINY
 STUDY = {
     "coins": ["sim-walk", "sim-pattern"],
     "models": [{"tiny": TINY}],
-    "baselines": [],
+    "baselines": ["arima"],
     "last": 3000,
     "epochs": 150,
     "patience": None,
     "seeds": 4,
     "space": {"activation": ["tanh", "relu"], "batch_size": [4], "lookback": [1]},
 }
-TRIALS = 2 * (8 + 4 + 1)
+TRIALS = 2 * (8 + 4 + 2)
 KILLS = int(os.environ.get("CRYPTOTUNE_TEST_KILLS", 0))
 
 
@@ -102,7 +102,9 @@ def test_a_search_leaves_every_file_of_a_run_and_gives_both_verdicts(whole):
     assert [name for name in names if not (whole.run / name).is_file()] == []
     assert len(whole.records()) == len(pd.read_csv(whole.run / "trials.csv")) == TRIALS
     assert "sim-walk (simulated): nothing beat no change" in whole.stdout
-    assert "sim-pattern (simulated): tiny beat no change" in whole.stdout
+    assert re.search(
+        r"sim-pattern \(simulated\): (tiny and arima|arima and tiny) beat", whole.stdout
+    )
     assert not re.search(r"(?i)\bray\b|tensorflow|warning|\x1b", whole.stdout + whole.stderr)
 
 
@@ -192,7 +194,9 @@ def test_kills_at_random_moments_change_no_result(whole, tmp_path):
 
 def test_a_search_in_which_everything_diverges_fails_and_says_so(tmp_path):
     space = "space={optimizer: sgd, activation: linear, learning_rate: 1e9}"
-    search = Search(tmp_path, "--coin", "sim-walk", "--set", space).finish(code=1)
+    search = Search(tmp_path, "--coin", "sim-walk", "--set", space, "--set", "baselines=[]").finish(
+        code=1
+    )
     assert "Every network diverged" in search.stderr
     assert pd.read_csv(search.run / "trials.csv")["status"].tolist() == ["diverged", "ok"]
 
