@@ -45,6 +45,7 @@ _LOCAL_SETTINGS = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": _TOKEN,
     "RAY_enable_metrics_collection": "0",
+    "RAY_enable_worker_prestart": "0",  # Tune starts workers of its own.
 }
 
 
