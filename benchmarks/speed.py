@@ -1,12 +1,13 @@
 """cryptotune beside its peer, as whole commands with the same cells, epochs and reruns.
 
-The TensorFlow peer is stopped once it has taken longer than the JAX peer, unless --to-the-end.
+The second peer is stopped once it has taken longer than the first, unless --to-the-end.
 """
 
 import argparse
 import compileall
 import contextlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ import cryptotune
 from cryptotune.architectures import multiply_adds
 from cryptotune.data.simulate import simulate
 
+BACKENDS = ("jax", "tensorflow")
 ALL = ("sigmoid", "softmax", "relu", "tanh", "linear")
 
 
@@ -114,8 +116,8 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--workers", type=int, default=os.cpu_count(), help="of the peer")
+    parser.add_argument("--peers", nargs="*", choices=BACKENDS, default=BACKENDS)
     parser.add_argument("--to-the-end", action="store_true")
-    parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
@@ -137,12 +139,13 @@ def main() -> None:
             simulate("sim-walk", work.bars).frame.to_parquet(data)
             own = ours(work, data, options)
             shares = [f"{operations_a_second(data.parent, b) / peak:.0%}" for b in (None, 128)]
-            peers = ["", "", ""]
-            if not options.no_peer:
-                jax = peer(work, data, options, "jax")
-                tf = peer(work, data, options, "tensorflow", None if options.to_the_end else jax)
-                peers = [f"{jax:.0f} s", f"{tf:.0f} s" if tf else f"> {jax:.0f} s"]
-                peers.append(f"{min(jax, tf or jax) / own:.1f}×")
+            peers, fastest = dict.fromkeys(BACKENDS, ""), math.inf
+            for backend in options.peers:
+                limit = None if options.to_the_end or fastest == math.inf else fastest
+                seconds = peer(work, data, options, backend, limit)
+                peers[backend] = f"{seconds:.0f} s" if seconds else f"> {limit:.0f} s"
+                fastest = min(fastest, seconds or math.inf)
+            peers = [*peers.values(), f"{fastest / own:.1f}×" if options.peers else ""]
         print("|", " | ".join([name, f"{own:.1f} s", *peers, f"{work.target}×", *shares]), "|")
 
 

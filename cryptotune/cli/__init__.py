@@ -3,6 +3,7 @@
 They import the API inside their bodies, so that `--help` loads nothing heavy.
 """
 
+import gc
 import sys
 
 import click
@@ -51,3 +52,5 @@ def main(arguments: list[str] | None = None) -> None:
     except click.Abort:
         echo("Interrupted. Finished work is kept: repeat the command to go on.", err=True)
         sys.exit(130)
+    finally:
+        gc.freeze()  # Python would otherwise search every loaded library for garbage as it exits.

@@ -92,7 +92,10 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
             # The derivative of the mean squared error over the batch's real size.
             d_predicted = 2 * error / tf.reduce_sum(counted, axis=1, keepdims=True)
             gradients = tape.gradient(predicted, blocks, d_predicted)
-            apply = optimizers.update(knobs.rule, knobs.learning_rate, tf.cast(t, tf.float32))
+            # Ties every update to the last gradient computed. Without that order, XLA copies each
+            # kernel that the backward pass still reads.
+            rate = knobs.learning_rate + 0 * gradients[0][:, 0, 0]
+            apply = optimizers.update(knobs.rule, rate, tf.cast(t, tf.float32))
             slots = [apply(*pair) for pair in zip(slots, gradients, strict=True)]
             return i + 1, slots, errors.write(i, tf.reduce_sum(error * error, axis=1))
 

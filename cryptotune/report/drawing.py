@@ -30,4 +30,9 @@ def vega_script() -> Future[bytes]:
     Bundling takes as long as the rest of a report and holds the GIL, so another process does it.
     """
     code = "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle().encode())"
-    return ThreadPoolExecutor(1).submit(subprocess.check_output, [sys.executable, "-P", "-c", code])
+    return ThreadPoolExecutor(1).submit(
+        subprocess.check_output,
+        [sys.executable, "-P", "-c", code],
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # Ctrl-C would otherwise leave a failure in the cache.
+    )

@@ -48,7 +48,7 @@ def train_missing(
             nodes.check_nodes(contract)
             notify(f"Training with {resources}.")
         else:
-            stack.enter_context(local_session(resources.workers))
+            stack.enter_context(local_session(resources.workers, _load_report))
         from cryptotune.tuning import runner
 
         stack.enter_context(quiet_tune())
@@ -78,3 +78,10 @@ def _stages(resources: Resources, capacity: Capacity | None) -> list[Stage]:
 def _report(on_progress: OnProgress, others: list[Progress], own: Progress) -> None:
     parts = [own, *others]
     on_progress(replace(own, done=sum(p.done for p in parts), total=sum(p.total for p in parts)))
+
+
+def _load_report() -> None:
+    """What the results will need, made ready while Ray starts and a core is idle."""
+    from cryptotune.report.drawing import vega_script
+
+    vega_script()

@@ -6,7 +6,8 @@ import secrets
 import socket
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -45,6 +46,9 @@ _LOCAL_SETTINGS = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": _TOKEN,
     "RAY_enable_metrics_collection": "0",
+    # Ray's first try at its own socket often fails, and it would wait a second before the next.
+    "RAY_raylet_client_connect_timeout_milliseconds": "20",
+    "RAY_raylet_client_num_connect_attempts": "3000",
     "RAY_enable_worker_prestart": "0",  # Tune starts workers of its own.
 }
 
@@ -73,8 +77,8 @@ def quiet_tune() -> Iterator[None]:
 
 
 @contextmanager
-def local_session(workers: int) -> Iterator[None]:
-    """Start Ray, and stop it afterwards."""
+def local_session(workers: int, meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Start Ray, and stop it afterwards. `meanwhile` runs in a thread while Ray is waited for."""
     # Ray's socket paths must be short, and macOS's own temporary folder is not.
     parent = None if len(tempfile.gettempdir()) <= 24 else "/tmp"
     with (
@@ -89,7 +93,13 @@ def local_session(workers: int) -> Iterator[None]:
                 patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
                 # This server is what asks cloud metadata addresses, and a search has no use for it.
                 patch("ray._private.node.Node.start_api_server"),
+                # Nor for these monitors, or for the dashboard's half of the node's agent.
+                patch("ray._private.node.Node.start_monitor"),
+                patch("ray._private.node.Node.start_log_monitor"),
+                patch("ray._private.utils.get_dashboard_dependency_error", ImportError),
+                ThreadPoolExecutor(1) as thread,
             ):
+                thread.submit(meanwhile)
                 ray.init(
                     address="local",
                     num_cpus=workers,
