@@ -76,9 +76,10 @@ def main() -> None:
                 seconds = run.trials.query("stage == 'search'")["seconds"].sum()
                 if i == 0:
                     full_gain, full_seconds = 1 - ratio, seconds
+                kept = f"{(1 - ratio) / full_gain:.0%}" if full_gain > 0 else "no gain"
                 print(
                     f"| {Path(series).stem} | {label} | {ratio:.4f} "
-                    f"| {(1 - ratio) / full_gain:.0%} | {seconds:.1f} s "
+                    f"| {kept} | {seconds:.1f} s "
                     f"| {seconds / full_seconds:.0%} "
                     f"| {run.results.standings[0].winner.trial.cell} |"
                 )
