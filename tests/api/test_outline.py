@@ -12,7 +12,8 @@ def test_the_plan_counts_the_trials_and_says_what_is_left_out(tmp_path):
     frame = simulated(1000).drop(index=range(400, 1000, 7))
     plan = cryptotune.dry_run(data=frame, store=tmp_path, last=700, protocol="paper", **GRID)
     assert (plan.done, plan.to_do) == (0, 4 * 5 * 4 + 10)
-    for fact in (f"last: 700: {len(frame) - 700} bars", "count as adjacent", "optimistic", "ago"):
+    left_out = f"{len(frame) - 700} bars before the last 700"
+    for fact in (left_out, "count as adjacent", "optimistic", "ago"):
         assert fact in plan.brief
     assert "test on 100 from" in str(plan)
     assert list(tmp_path.iterdir()) == []
