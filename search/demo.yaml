@@ -3,4 +3,4 @@
 # sim-pattern has planted momentum: every model should.
 coins: [sim-walk, sim-pattern]
 models: [lstm, gru]
-last: 7000
+last: 5000
