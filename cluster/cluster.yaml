@@ -52,6 +52,13 @@ available_node_types:
       InstanceType: {{ type }}
       IamInstanceProfile: {Name: {{ name }}-worker}
       LaunchTemplate: {LaunchTemplateName: {{ name | tojson }}, Version: $Latest}
+      InstanceInitiatedShutdownBehavior: terminate
+{% if loop.first and market == "spot" %}
+      UserData: &watchdog |
+{% filter indent(8, first=true) %}{% include "watchdog.sh" %}{% endfilter %}
+{% else %}
+      UserData: *watchdog
+{% endif %}
 {% if market == "spot" %}
       InstanceMarketOptions: {MarketType: spot}
 {% endif %}
@@ -71,7 +78,8 @@ head_setup_commands: []
 worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
-  - ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  # `ray up` turns the usage reports on again, whatever the container's environment says.
+  - ray start --head --disable-usage-stats --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
   - ray start --address=$RAY_HEAD_IP:6379

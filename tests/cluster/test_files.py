@@ -1,5 +1,6 @@
 """The files that `cluster config` writes, tried on Ray's own code, cfn-lint and moto."""
 
+import base64
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import boto3
 import pytest
 import yaml
 
+from cryptotune import bundled
 from cryptotune.cluster.deployment import Deployment
 from cryptotune.cluster.validation import faults
 from cryptotune.errors import InputError
@@ -17,6 +19,7 @@ from cryptotune.tuning.resources import planned_resources
 from tests.servers import using
 
 PLACE = {"bucket": "my-bucket", "region": "us-east-1"}
+WATCHDOG = bundled.FOLDER / "cluster/watchdog.sh"
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +93,39 @@ def test_workers_start_from_zero_and_spot_comes_before_on_demand(bootstrapped):
         False
     ] * 3
     assert {(node["min_workers"], node["resources"]["GPU"]) for node in workers} == {(0, 1)}
+
+
+def test_each_worker_is_launched_with_the_watchdog_and_ends_when_it_shuts_down(bootstrapped, aws):
+    from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
+
+    nodes = {n: node["node_config"] for n, node in bootstrapped["available_node_types"].items()}
+    assert "UserData" not in nodes.pop("head")
+    assert {(n["UserData"], n["InstanceInitiatedShutdownBehavior"]) for n in nodes.values()} == {
+        (WATCHDOG.read_text(), "terminate")
+    }
+    provider = AWSNodeProvider(bootstrapped["provider"], "cryptotune")
+    (instance,) = provider.create_node(nodes["spot-g4dn.xlarge"], {}, 1)
+    given = aws.client("ec2").describe_instance_attribute(InstanceId=instance, Attribute="userData")
+    assert base64.b64decode(given["UserData"]["Value"]) == WATCHDOG.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("ray_is_up", "last_minute"),
+    [
+        ("0", 60),
+        ("now >= 20 && now <= 500", 510),
+        ("now >= 59 && now <= 70 || now >= 80 && now <= 90", 100),  # Ray is restarted.
+    ],
+)
+def test_the_watchdog_shuts_down_only_a_worker_long_without_ray(ray_is_up, last_minute):
+    stand_ins = f"""
+        PATH= now=0
+        sleep() {{ ((now += $1 / 60)); }}
+        pgrep() {{ (({ray_is_up})); }}
+        shutdown() {{ echo $now; }}
+    """
+    printed = subprocess.check_output(["bash", "-c", stand_ins + WATCHDOG.read_text()], text=True)
+    assert printed == f"{last_minute}\n"
 
 
 def test_a_search_finds_the_gpus_of_the_cluster_while_it_has_no_worker(bootstrapped):
