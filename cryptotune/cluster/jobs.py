@@ -29,6 +29,10 @@ class _Answer(BaseModel):
     exit_code: int = 0
 
 
+class _Missing(CryptotuneError):
+    """The server answers, but has no such job."""
+
+
 class Jobs:
     def __init__(self, address: str) -> None:
         from ray.job_submission import JobSubmissionClient
@@ -38,6 +42,15 @@ class Jobs:
                 # Ray's client has no setting for this, and would wait for ever.
                 options.setdefault("timeout", SILENCE_SECONDS)
                 return super()._do_request(*arguments, **options)
+
+            def _raise_error(self, reply: Any) -> None:
+                # Ray's own error has the status only in its text.
+                if reply.status_code == 404 and reply.text.startswith("Job "):
+                    raise _Missing(
+                        f"{reply.text} at {address}. A head that restarts forgets its jobs. "
+                        "Finished trials are kept: repeat the command to go on."
+                    )
+                super()._raise_error(reply)
 
         self.address = address
         for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
@@ -74,6 +87,8 @@ class Jobs:
                     info = self._client.get_job_info(job)
                     log = self._client.get_job_logs(job) if info.status.is_terminal() else None
                 heard = time.monotonic()
+            except _Missing:
+                raise
             except CryptotuneError as error:
                 if time.monotonic() - heard > OUT_OF_TOUCH_SECONDS:
                     raise CryptotuneError(
@@ -83,7 +98,7 @@ class Jobs:
                 log = None
             meanwhile()
             if log is not None:
-                return _answer_in(log, f"The job {job} ended as {info.status}", info.message or "")
+                return _answer_in(log, job, str(info.status), info.message or "")
             time.sleep(POLL_SECONDS)
 
     @contextmanager
@@ -94,20 +109,26 @@ class Jobs:
             yield
         except AuthenticationError:
             raise CryptotuneError(f"{self.address} refuses the request. {TOKEN_REMEDY}") from None
-        except (OSError, RuntimeError, ValueError) as error:
+        # The last two are what Ray makes of another server's JSON.
+        except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
             cause = " ".join(str(error).split())[:200].rstrip(".")
             raise CryptotuneError(
                 f"Ray's Jobs API does not answer at {self.address}: {cause}. Check the address, "
-                "and that the tunnel (`ray dashboard cluster.yaml`) is open."
+                "and that the tunnel (`ray dashboard`) is open."
             ) from None
 
 
-def _answer_in(log: str, ending: str, message: str) -> str:
+def _answer_in(log: str, job: str, status: str, message: str) -> str:
     if _ANSWER not in log:
-        last = "\n".join((log.strip() or message).splitlines()[-5:])
+        go_on = "Finished trials are kept. Repeat the command to go on."
+        if status == "STOPPED":
+            raise CryptotuneError(f"The job {job} was stopped. {go_on}")
+        # Only the message's first line says why Ray ended a job. The rest repeats the log.
+        lines = [*message.splitlines()[:1], *log.strip().splitlines()[-5:]]
+        if "ModuleNotFoundError" in log or "not found" in log:
+            lines.append("The head's `python` must have cryptotune installed.")
         raise CryptotuneError(
-            f"{ending}, without an answer. Its last lines:\n{last}\nFinished trials are kept. The "
-            "head's `python` must have cryptotune installed. Repeat the command to go on."
+            "\n".join([f"The job {job} ended as {status}, without an answer.", *lines, go_on])
         )
     answer = _Answer.model_validate_json(log.rpartition(_ANSWER)[2].partition("\n")[0])
     if answer.exit_code:

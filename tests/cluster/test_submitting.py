@@ -1,7 +1,10 @@
-"""What needs no cluster: a silent Jobs server, and the settings that a node is sent."""
+"""What needs no cluster: a Jobs server's odd replies, and the settings that a node is sent."""
 
+import json
 import os
 import socket
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 from unittest.mock import patch
 
 import pytest
@@ -19,6 +22,59 @@ def test_a_tunnel_that_accepts_and_stays_silent_ends_with_a_message(monkeypatch)
         address = f"http://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(CryptotuneError, match=r"does not answer.*timed out"):
             jobs.Jobs(address)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Its address, and the status and body with which it answers each path."""
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "token")
+    replies = {"/api/version": (200, '{"ray_version": "2.61.0"}')}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = replies[self.path]
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        Thread(target=http.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{http.server_port}", replies
+        http.shutdown()
+
+
+@pytest.mark.parametrize("body", ["", "{}", "[]", "<html>"])
+def test_a_server_that_is_not_rays_ends_with_a_message(server, body):
+    address, replies = server
+    replies["/api/version"] = (200, body)
+    with pytest.raises(CryptotuneError, match="Check the address"):
+        jobs.Jobs(address)
+
+
+def test_a_job_that_a_restarted_head_has_forgotten_is_not_said_to_go_on(server):
+    address, replies = server
+    replies["/api/jobs/j"] = (404, "Job j does not exist")
+    with pytest.raises(CryptotuneError, match="forgets its jobs"):
+        jobs.Jobs(address).result("j", lambda: pytest.fail("It waited."))
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "log", "said"),
+    [
+        ("STOPPED", "Job was intentionally stopped.", "Running", "j was stopped"),
+        ("FAILED", "Job supervisor actor died: out of memory", "Running", "out of memory"),
+        ("FAILED", None, "", "ended as FAILED"),
+        ("FAILED", None, "ModuleNotFoundError: No module named 'arch'", "cryptotune installed"),
+    ],
+)
+def test_a_job_without_an_answer_says_why_it_ended(server, status, message, log, said):
+    address, replies = server
+    job = {"type": "SUBMISSION", "entrypoint": "python", "status": status, "message": message}
+    replies["/api/jobs/j"] = (200, json.dumps(job))
+    replies["/api/jobs/j/logs"] = (200, json.dumps({"logs": log}))
+    with pytest.raises(CryptotuneError, match=said) as raised:
+        jobs.Jobs(address).result("j")
+    assert ("installed" in str(raised.value)) == ("installed" in said)
 
 
 @pytest.mark.parametrize("own", [{}, {"AWS_ENDPOINT_URL": "http://node"}])
