@@ -108,7 +108,11 @@ class Jobs:
         try:
             yield
         except AuthenticationError:
-            raise CryptotuneError(f"{self.address} refuses the request. {TOKEN_REMEDY}") from None
+            # Ray raises this before it connects, too, so the cluster need not be there at all.
+            raise CryptotuneError(
+                f"This machine has no token for {self.address}, or one that it refuses. "
+                f"`ray up` writes the token. {TOKEN_REMEDY}"
+            ) from None
         # The last two are what Ray makes of another server's JSON.
         except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
             cause = " ".join(str(error).split())[:200].rstrip(".")
