@@ -14,6 +14,8 @@ from cryptotune.data.files.table import BadCell, Table, quoted
 from cryptotune.data.files.times import CLOCK, is_time
 from cryptotune.errors import InputError
 
+_ZONE = r"(Africa|America|Asia|Australia|Europe|US)/[\w/-]+|[-+]\d\d:\d\d|(UTC|GMT)[-+][\d:]+"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -23,6 +25,8 @@ class Layout:
     """The columns that may give the bar's time, best first."""
     clock: int | None
     """The time of day, where it stands apart from the date."""
+    zone: int | None
+    """The time zone, where it stands apart from the time."""
     values: dict[str, int]
     symbol: int | None
 
@@ -35,15 +39,16 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     given = {role: _position(table, name) for role, name in options.columns.items()}
     times = [given["time"]] if "time" in given else _time_columns(table, set(given.values()))
     clock = _clock_column(table, times[0])
+    zone = _zone_column(table, {*times, clock, *given.values()})
     values = {role: given[role] for role in COLUMNS if role in given}
     if any(table.header):
-        taken = {times[0], clock, *given.values()}
+        taken = {times[0], clock, zone, *given.values()}
         free = {at: name for at, name in enumerate(table.header) if at not in taken}
         if not {"o", "t"} & {name.lower() for name in table.header}:  # c may be a sheet's third
             free = {at: name for at, name in free.items() if len(name) > 1}
         values = _by_name(table, free, values, options.symbol)
     elif not values:
-        values = _by_place(table, max(times[0], clock or 0) + 1)
+        values = _by_place(table, max(times[0], clock or 0) + 1, zone)
     if "close" not in values:
         raise _no_column(table, "the close", "close")
     named = (at for at, name in enumerate(table.header) if headings.names_symbol(name))
@@ -51,7 +56,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     own = headings.qualifier(table.header[values["close"]])
     if own and symbol is None and "close" not in given:
         choose_symbol(table.name, [own], options.symbol)
-    return Layout(times, clock, values, symbol)
+    return Layout(times, clock, zone, values, symbol)
 
 
 def label(table: Table, position: int) -> str:
@@ -111,6 +116,16 @@ def _clock_column(table: Table, date: int) -> int | None:
     return None
 
 
+def _zone_column(table: Table, taken: set[int | None]) -> int | None:
+    """Under a heading of another kind, three capitals are more likely a coin than a zone."""
+    for at, (name, cells) in enumerate(zip(table.header, table.sample, strict=True)):
+        spelling = _ZONE if name else f"{_ZONE}|UTC|[A-Z]{{1,3}}[SDEM]T"
+        zones = all(re.fullmatch(spelling, cell) for cell in cells)
+        if cells and at not in taken and (zones or headings.names_zone(name)):
+            return at
+    return None
+
+
 def _by_name(
     table: Table, free: dict[int, str], given: dict[str, int], symbol: str | None
 ) -> dict[str, int]:
@@ -159,9 +174,9 @@ def _best(free: dict[int, str], role: str) -> list[int]:
     return [at for at in ranks if ranks[at] == min(ranks.values())]
 
 
-def _by_place(table: Table, first: int) -> dict[str, int]:
+def _by_place(table: Table, first: int, zone: int | None) -> dict[str, int]:
     """Without a header: the close alone, or open, high, low, close and volume."""
-    filled = [at for at in range(first, len(table.header)) if table.sample[at]]
+    filled = [at for at in range(first, len(table.header)) if table.sample[at] and at != zone]
     if len(filled) == 1:
         return {"close": filled[0]}
     return dict(zip(COLUMNS, filled, strict=False))

@@ -44,7 +44,8 @@ def delimited_table(file: Plain, options: ReadOptions) -> Table:
     ]
     skip = splits[delimiter][first - 1][0] if first else 0
     body = Body(file, options, delimiter, skip, len(header), sample)
-    return Table(file.name, header, sample, body.read, "." if delimiter == "," else None)
+    titles = [" ".join(cells) for cells in rows[:first] if cells != header]
+    return Table(file.name, header, sample, body.read, "." if delimiter == "," else None, titles)
 
 
 def _header(rows: list[list[str]], options: ReadOptions) -> tuple[list[str] | None, int]:

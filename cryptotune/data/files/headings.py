@@ -21,6 +21,9 @@ _DERIVED = re.compile(
 )
 _FILLER = {"adj", "adjusted", "plus", "total"}
 _SYMBOL = {"symbol", "ticker", "pair", "market", "coin", "asset", "instrument", "name", "slug"}
+_ZONE = re.compile(
+    r"(time|zeit)zone|^tz|tz$|^zone(id|name)?$|^(utc|gmt|time)?offset|^fuseau|^fuso|^zonahoraria"
+)
 
 
 def words(name: str) -> list[str]:
@@ -74,6 +77,10 @@ def time_rank(name: str) -> int:
 
 def names_symbol(name: str) -> bool:
     return "".join(words(name)).removesuffix("id") in _SYMBOL
+
+
+def names_zone(name: str) -> bool:
+    return bool(_ZONE.search("".join(words(name))))
 
 
 def same(one: str, other: str) -> bool:

@@ -1,7 +1,9 @@
 """A table → rows of times and numbers. A cell that cannot be read is refused by its place."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,14 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cryptotune.data.cleaning import NO_TIME, Rows, outside_range
+from cryptotune.data.files import zones
 from cryptotune.data.files.columns import Layout, choose_symbol, find_layout, label
 from cryptotune.data.files.headings import same, words
 from cryptotune.data.files.numbers import as_text, parse_numbers
 from cryptotune.data.files.options import ReadOptions
 from cryptotune.data.files.table import BadCell, Cells, Table, quoted
 from cryptotune.data.files.times import parse_times
-from cryptotune.data.files.zones import zone_in
 from cryptotune.errors import InputError
+
+_ZONE_TITLE = re.compile(r"(?i)\b(time[ _]?zone|zeitzone|tz|(times|timestamps|dates) (are|in))\b.*")
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,15 @@ def parse_table(table: Table, options: ReadOptions) -> Parsed:
 
 
 def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Parsed:
-    texts = [at for at in (time, layout.clock, layout.symbol) if at is not None]
+    texts = [at for at in (time, layout.clock, layout.zone, layout.symbol) if at is not None]
     whole = table.read(texts, layout.values.values())
     cells, symbol = _one_symbol(table.name, whole, time, layout.symbol, options.symbol)
     stamps = cells.columns[time]
     if layout.clock is not None:
         stamps = _with_clock(stamps, cells.columns[layout.clock])
-    zone = ZoneInfo(options.timezone) if options.timezone else zone_in(table.header[time])
+    to_utc, zone = _zone(table, layout, time, cells, options)
     try:
-        times = parse_times(stamps, zone, options.date_order)
+        times = parse_times(stamps, to_utc, options.date_order)
         values = _values(table, layout, cells, times, options)
         _refuse_unread_times(stamps, times, values["close"])
     except BadCell as bad:
@@ -62,7 +66,24 @@ def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Par
     columns = ", ".join(
         f"{role}={label(table, at)}" for role, at in used.items() if role in {"time", *values}
     )
+    columns += f", zone={zone}" if zone else ""
     return Parsed(Rows(table.name, times, values, cells.place), +dropped, columns, symbol)
+
+
+def _zone(
+    table: Table, layout: Layout, time: int, cells: Cells, options: ReadOptions
+) -> tuple[zones.ToUtc, str | None]:
+    """The zone of times that carry none, and what the file says of it, if that is used."""
+    if options.timezone:
+        return partial(zones.to_utc, zone=ZoneInfo(options.timezone)), None
+    names = [table.header[at] for at in (layout.clock, time) if at is not None]
+    if layout.zone is None:
+        names += [found[0] for title in table.titles if (found := _ZONE_TITLE.search(title))]
+    if name := next(filter(None, map(zones.named_in, names)), None):
+        return zones.by_name(name), quoted(name)
+    if layout.zone is not None:
+        return zones.by_row(as_text(cells.columns[layout.zone])), label(table, layout.zone)
+    return zones.to_utc, None
 
 
 def _one_symbol(

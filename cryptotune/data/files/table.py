@@ -1,6 +1,6 @@
 """A file's columns before anything is known of their meaning."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -30,6 +30,8 @@ class Table:
     where that is certain to be right."""
     decimal: str | None = "."
     """The decimal mark to assume for `1.234` where nothing else shows it."""
+    titles: Sequence[str] = ()
+    """The lines above the table."""
 
 
 class BadCell(Exception):

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
-from datetime import date, tzinfo
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from cryptotune.data.bars import step
 from cryptotune.data.cleaning import NO_TIME
-from cryptotune.data.files import zones
 from cryptotune.data.files.days import is_day, parse_days
 from cryptotune.data.files.numbers import as_text
 from cryptotune.data.files.table import BadCell
+from cryptotune.data.files.zones import ToUtc, offset
 
 _WIDE_SPACE = "[\u00a0\u202f]"
 _HALF_DAY = r"[ -]?[ap]\.? ?m\b\.?"
@@ -51,19 +51,19 @@ def is_time(text: str, *, serial: bool = False) -> bool:
     return parts is not None and is_day(parts["day"])
 
 
-def parse_times(cells: pa.ChunkedArray, zone: tzinfo | None, order: str | None) -> np.ndarray:
-    """`zone` is that of times that carry none, and `order` that of day, month and year."""
+def parse_times(cells: pa.ChunkedArray, to_utc: ToUtc, order: str | None) -> np.ndarray:
+    """`to_utc` is for times that carry no zone, and `order` is that of day, month and year."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         aware = getattr(cells.type, "tz", None)
         times = cells.cast(pa.timestamp("us", aware), safe=False).to_numpy().view(np.int64)
-        return times if aware else zones.to_utc(times, zone)
+        return times if aware else to_utc(times)
     if pa.types.is_floating(cells.type):
         with contextlib.suppress(pa.ArrowInvalid):  # or whole counts are spelled with an exponent
             cells = cells.cast(pa.int64())
     text = cells.cast(pa.string())
     for quick in (_all_counts, _all_iso):
         with contextlib.suppress(pa.ArrowInvalid):
-            if (times := quick(text, zone)) is not None:
+            if (times := quick(text, to_utc)) is not None:
                 return times
     text = pc.replace_substring_regex(as_text(text), _WIDE_SPACE, " ")
     text = pc.replace_substring_regex(text, _COMPACT, r"\1 \2:\3:\4\5")
@@ -71,30 +71,30 @@ def parse_times(cells: pa.ChunkedArray, zone: tzinfo | None, order: str | None) 
     counted = pc.and_not(
         pc.match_substring_regex(text, _COUNT), pc.match_substring_regex(text, r"^[0-9]{8}$")
     )
-    counts = _counts(pc.replace_substring(pc.if_else(counted, text, None), ",", "."), zone)
-    written = _written(pc.if_else(counted, "", text), zone, order)
+    counts = _counts(pc.replace_substring(pc.if_else(counted, text, None), ",", "."), to_utc)
+    written = _written(pc.if_else(counted, "", text), to_utc, order)
     return np.where(counted.to_numpy(), counts, written)
 
 
-def _all_counts(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray | None:
+def _all_counts(text: pa.ChunkedArray, to_utc: ToUtc) -> np.ndarray | None:
     """A column of nothing but plain counts since 1970."""
     first = text.slice(0, 1).cast(pa.float64()).to_pylist()
     if not first or first[0] is None or re.match(rf"{_COMPACT}|^\d{{8}}$", text[0].as_py()):
         return None
-    return _counts(text, zone)
+    return _counts(text, to_utc)
 
 
-def _all_iso(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray | None:
+def _all_iso(text: pa.ChunkedArray, to_utc: ToUtc) -> np.ndarray | None:
     """A column of nothing but ISO 8601, either all with an offset or all without."""
     first = text[0].as_py() or "" if len(text) else ""
     if first.endswith(" UTC"):
         text = pc.replace_substring(text, " UTC", "Z")
     aware = re.search(r":\d\d(\.\d+)?(Z| UTC|[-+][\d:]+)$", first)
-    times = parse_times(text.cast(pa.timestamp("ns", "UTC" if aware else None)), zone, None)
+    times = parse_times(text.cast(pa.timestamp("ns", "UTC" if aware else None)), to_utc, None)
     return times if times.min(initial=0) >= 0 and times.max(initial=0) < _SECONDS[1] * 1e6 else None
 
 
-def _counts(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray:
+def _counts(text: pa.ChunkedArray, to_utc: ToUtc) -> np.ndarray:
     """Seconds, milli-, micro- or nanoseconds since 1970, or days since 1900, each by its size."""
     counts = text.cast(pa.float64()).to_numpy()
     if any(b"e" in (chars := _characters(part)) or b"E" in chars for part in text.chunks):
@@ -116,7 +116,7 @@ def _counts(text: pa.ChunkedArray, zone: tzinfo | None) -> np.ndarray:
         serial = (counts > _SERIALS[0]) & (counts < _SERIALS[1])
         seconds = np.rint((np.where(serial, counts, 0) - _SERIALS[0]) * 86_400).astype(np.int64)
         wall = np.where(serial, seconds * step("1s"), NO_TIME)
-        times = np.where(serial, zones.to_utc(wall, zone), times)
+        times = np.where(serial, to_utc(wall), times)
     return times
 
 
@@ -125,7 +125,7 @@ def _characters(text: pa.Array) -> bytes:
     return bytes(text.buffers()[2] or b"")
 
 
-def _written(text: pa.ChunkedArray, zone: tzinfo | None, order: str | None) -> np.ndarray:
+def _written(text: pa.ChunkedArray, to_utc: ToUtc, order: str | None) -> np.ndarray:
     """Days, times of day and zones repeat, so each spelling is worked out only once."""
     parts = pc.extract_regex(text, _PARTS)
     days = _each_distinct(
@@ -134,11 +134,11 @@ def _written(text: pa.ChunkedArray, zone: tzinfo | None, order: str | None) -> n
     )
     clocks = _each_distinct(pc.struct_field(parts, "clock"), lambda texts: list(map(_clock, texts)))
     stated = pc.replace_substring_regex(pc.struct_field(parts, "zone"), "^Uhr ?", "")
-    offsets = _each_distinct(stated, lambda texts: [zones.offset(one or "Z") for one in texts])
+    offsets = _each_distinct(stated, lambda texts: [offset(one or "Z") for one in texts])
     known = (days != NO_TIME) & (clocks != NO_TIME) & (offsets != NO_TIME)
     times = np.where(known, days + clocks - offsets, NO_TIME)
     local = pc.equal(stated, "").to_numpy()
-    return np.where(local, zones.to_utc(np.where(local, times, NO_TIME), zone), times)
+    return np.where(local, to_utc(np.where(local, times, NO_TIME)), times)
 
 
 def _each_distinct(
