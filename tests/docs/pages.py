@@ -1,6 +1,8 @@
 """The code that the manual shows, read from its pages."""
 
+import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -22,10 +24,25 @@ def blocks(page):
     return [(t.info.strip(), t.content) for t in found if t.type in ("fence", "code_block")]
 
 
+def _inline(page):
+    return [child for token in _tokens(page) for child in token.children or ()]
+
+
 def spans(page):
     """The code within sentences and tables."""
-    children = (child for token in _tokens(page) for child in token.children or ())
-    return [child.content for child in children if child.type == "code_inline"]
+    return [child.content for child in _inline(page) if child.type == "code_inline"]
+
+
+def links(page):
+    """The targets of links and images within the repository."""
+    targets = (child.attrs.get("href") or child.attrs.get("src") for child in _inline(page))
+    return [target for target in targets if target and "://" not in target]
+
+
+def anchors(page):
+    """The headings, as GitHub names them."""
+    titles = (b.content for a, b in pairwise(_tokens(page)) if a.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def commands(block):

@@ -9,7 +9,7 @@ import yaml
 
 from cryptotune.cli import cryptotune
 from cryptotune.study import load_study
-from tests.docs.pages import PAGES, blocks, commands, spans
+from tests.docs.pages import PAGES, ROOT, anchors, blocks, commands, links, spans
 from tests.docs.reader import PROGRAMS, type_in
 
 OUTPUT = ("", "text")
@@ -39,6 +39,14 @@ def test_a_command_within_a_sentence_exists_with_its_options(page):
                 command = command.commands[words.pop(0)]
             options = {name for p in command.get_params(click.Context(command)) for name in p.opts}
             assert {word for word in words if word.startswith("--")} <= options, span
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    for link in links(page):
+        file, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / file if file else ROOT / page
+        assert target.exists() and (not anchor or anchor in anchors(target)), link
 
 
 @pytest.mark.docs
