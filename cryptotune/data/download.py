@@ -107,7 +107,8 @@ class Download:
             progress((cursor - start) / (end - start))
             page, frame = self._page(cursor)
             if page.earliest and not begun:
-                self._cut_short(cursor, page.earliest, firm)
+                # Past stored bars it is a gap in the source's, and no reason to stop.
+                self._cut_short(cursor, page.earliest, firm and cursor == start)
             begun |= len(frame) > 0
             if len(frame := frame[micros(frame["timestamp"]) < end]):
                 self._unsaved.append(frame)

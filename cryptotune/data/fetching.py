@@ -27,7 +27,7 @@ def fetch(
         raise InputError("The start must lie before the end, and in the past. Give other dates.")
     market = _market(store, request)
     retrying = Retrying(market.partition(":")[0], notify)
-    source = retrying(partial(sources.open_source, market, request.coin), online=False)
+    source = retrying(partial(sources.open_source, market, request.coin))
     download = Download(store, request, source, retrying, notify)
     return download.run(progress)
 

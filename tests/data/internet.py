@@ -1,4 +1,4 @@
-"""Stand-ins for Bitstamp, Kraken, Binance and Yahoo, which page and fail as those do.
+"""Stand-ins for Bitstamp, Kraken, Binance, MEXC and Yahoo, which page and fail as those do.
 
 They replace the transport of `requests`, so the real ccxt and yfinance code runs above them.
 """
@@ -24,9 +24,10 @@ def bar(second):
 class Internet:
     def __init__(self, monkeypatch):
         self.now, self.listed, self.outage, self.online = NOW, 0, range(0), True
+        self.kraken_bars = 720
         self.pages, self.hosts, self.slept = [], set(), []
         self.fault = lambda page: None
-        """Given the number of a request for bars: a status to answer with, or it raises."""
+        """Given the number of a request for bars: a status or (status, body), or it raises."""
         monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", self._send)
         monkeypatch.setattr(time, "time", lambda: self.now)
         monkeypatch.setattr(time, "sleep", self.slept.append)
@@ -43,7 +44,8 @@ class Internet:
             self.pages.append(query)
             status = self.fault(len(self.pages))
         answer = getattr(self, url.hostname.split(".")[-2])
-        status, body = (status, "<html>Sorry</html>") if status else answer(url.path, query)
+        failure = (status, "<html>Sorry</html>") if isinstance(status, int) else status
+        status, body = failure or answer(url.path, query)
         reply = requests.Response()
         reply.status_code, reply.url, reply.request = status, request.url, request
         reply._content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -84,7 +86,8 @@ class Internet:
             result = {"XRPUSD": pair | {"status": "online"}}
         else:
             step = 60 * int(query["interval"])
-            times = self._times(max(int(query["since"]) + 1, self.now - 720 * step), self.now, step)
+            oldest = self.now - self.kraken_bars * step
+            times = self._times(max(int(query["since"]) + 1, oldest), self.now, step)
             bars = ((t, self._bar(t, step)) for t in times)
             result = {"XRPUSD": [[t, *map(str, [*one[:4], one[3], one[4]]), 5] for t, one in bars]}
         return 200, {"error": [], "result": result}
@@ -100,6 +103,14 @@ class Internet:
             [t * 1000, *map(str, self._bar(t, step)), (t + step) * 1000 - 1] for t in times
         ]
 
+    def mexc(self, path, query):
+        """A fixed window, which ccxt ends after 500 bars."""
+        if "/klines" not in path:
+            pair = {"symbol": "XRPUSDT", "baseAsset": "XRP", "quoteAsset": "USDT", "status": "1"}
+            return 200, {"symbols": [pair], "data": []}
+        times = self._times(int(query["startTime"]) // 1000, int(query["endTime"]) // 1000, 60)
+        return 200, [[t * 1000, *map(str, self._bar(t, 60))] for t in times]
+
     def yahoo(self, path, query):
         """Minutes for the last 30 days only, and at most 8 days of them at a time."""
         if "/chart/" not in path:
@@ -111,9 +122,13 @@ class Internet:
         if step == 60 and (end - start > 8 * DAY or start < self.now - 30 * DAY):
             return _yahoo_error(422, "1m data not available. Only 8 days worth are allowed")
         times = self._times(start, end - 1, step)
-        if not times:
+        if end <= self.listed:
             return _yahoo_error(400, f"Data doesn't exist for startDate = {start}")
-        day = {"timezone": "UTC", "start": times[0], "end": times[-1] + step, "gmtoffset": 0}
+        if not times:
+            result = {"meta": {"symbol": "XRP-USD"}, "indicators": {"quote": [{}]}}
+            return 200, {"chart": {"result": [result], "error": None}}
+        midnight = times[0] // DAY * DAY
+        day = {"timezone": "UTC", "start": midnight, "end": times[-1] + step, "gmtoffset": 0}
         meta = {"instrumentType": "CRYPTOCURRENCY", "exchangeTimezoneName": "UTC"}
         meta |= {"currency": "USD", "validRanges": ["1d"], "tradingPeriods": [[day]]}
         columns = map(list, zip(*(self._bar(t, step) for t in times), strict=True))

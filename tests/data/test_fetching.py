@@ -83,11 +83,12 @@ def test_an_interrupted_backfill_leaves_no_hole_when_repeated(store, internet):
     assert len(obtain(store, "xrp", Span(start=ago(4000))).bars.frame) == 4000
 
 
-@pytest.mark.parametrize("source", ["bitstamp", "binance"])
+@pytest.mark.parametrize("source", ["bitstamp", "binance", "mexc"])
 def test_an_outage_longer_than_a_page_is_not_the_end(store, internet, source):
-    internet.outage = range(MINUTE - 60 * 4000, MINUTE - 60 * 500)
+    internet.outage = range(MINUTE - 60 * 4000, MINUTE - 60 * 400)
     stored = fetch_bars("xrp", store=store, source=source, start=ago(5000)).stored
-    assert (stored.rows, stored.missing) == (1500, 3500)
+    assert (stored.rows, stored.missing) == (1400, 3600)
+    assert fetch_bars("xrp", store=store, source=source, start=ago(5000)).stored == stored
 
 
 @pytest.mark.parametrize("source", ["bitstamp", "yahoo"])
@@ -100,9 +101,10 @@ def test_a_start_before_the_listing_gives_what_there_is_and_says_so(store, inter
     assert f"no bars before {saved.stored.first}" in said[-1]
 
 
-@pytest.mark.parametrize("minutes", [800, 5000])
-def test_a_source_that_ignores_the_start_fails_with_its_real_range(store, minutes):
-    with pytest.raises(CryptotuneError, match=f"only from {ago(719):%Y-%m-%dT%H:%M}"):
+@pytest.mark.parametrize(("minutes", "kept"), [(800, 720), (5000, 720), (800, 707)])
+def test_a_source_that_ignores_the_start_fails_with_its_real_range(store, internet, minutes, kept):
+    internet.kraken_bars = kept
+    with pytest.raises(CryptotuneError, match=f"only from {ago(kept - 1):%Y-%m-%dT%H:%M}"):
         fetch_bars("xrp", store=store, source="kraken", start=ago(minutes))
     assert store.files() == []
 
@@ -117,6 +119,35 @@ def test_yahoos_minutes_are_paged_and_end_thirty_days_back(store):
         fetch_bars("xrp", store=store, source="yahoo", start=ago(40 * 1440))
     stored = fetch_bars("xrp", store=store, source="yahoo", start=ago(9 * 1440)).stored
     assert (stored.rows, stored.gaps) == (9 * 1440, 0)
+
+
+def test_yahoos_half_hours_are_whole_where_two_pages_meet(store):
+    fetch_bars("xrp", store=store, source="yahoo", interval="30m", start=ago(31 * 1440 + 25))
+    frame = load(store, "xrp", Span()).bars.frame
+    halves = [(bar(int(t.timestamp())), bar(int(t.timestamp()) + 900)) for t in frame["timestamp"]]
+    assert frame["close"].tolist() == [second[3] for _, second in halves]
+    assert frame["volume"].tolist() == [first[4] + second[4] for first, second in halves]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (401, {"finance": {"result": None, "error": {"description": "Invalid Crumb"}}}),
+        (500, {"chart": {"result": None, "error": {"description": "Internal Server Error"}}}),
+    ],
+)
+def test_an_error_from_yahoo_in_json_is_retried_and_leaves_no_hole(store, internet, reply):
+    internet.fault = lambda page: reply if page <= 2 else None
+    stored = fetch_bars(
+        "xrp", store=store, source="yahoo", interval="1h", start=ago(300_000)
+    ).stored
+    assert stored.rows == 5000
+
+
+def test_offline_a_start_beyond_yahoos_reach_is_not_taken_for_an_answer(store, internet):
+    internet.online = False
+    with pytest.raises(CryptotuneError, match="Cannot reach"):
+        fetch_bars("xrp", store=store, source="yahoo", interval="15m")
 
 
 def test_binance_is_asked_for_spot_markets_only(store, internet):

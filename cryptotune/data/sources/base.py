@@ -28,6 +28,7 @@ class Unavailable(Exception):
     def __init__(self, cause: str, *, answered: bool) -> None:
         super().__init__(cause)
         self.answered = answered
+        """Whether it has replied at all, now or earlier. If not, the machine may be offline."""
 
 
 class Source(ABC):

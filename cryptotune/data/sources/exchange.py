@@ -15,6 +15,8 @@ from cryptotune.errors import CryptotuneError, InputError
 
 _MISLABELLED = {("bitstamp", "1w"), ("kraken", "2w")}  # really 3 days and 15 days
 _PAGE, _LARGEST_PAGE = 100, 1000
+# ccxt asks these for a shorter window than it advertises, so an empty page would skip bars.
+_SHORT_PAGES = {"mexc": 500, "hollaex": 500, "bullish": 100}
 
 
 class Exchange(Source):
@@ -26,7 +28,9 @@ class Exchange(Source):
                 "or an exchange's id in ccxt, such as bitstamp, binance, coinbase or kraken."
             )
         self._name = name
-        self._client = getattr(ccxt, name)({"timeout": TIMEOUT * 1000, "requests_trust_env": True})
+        self._client = getattr(ccxt, name)(
+            {"timeout": TIMEOUT * 1000, "requests_trust_env": True, "enableLastJsonResponse": True}
+        )
         if not self._client.has.get("fetchOHLCV"):
             raise InputError(f"{name} offers no bars. Give another --source.")
         if name == "binance" and ":" not in symbols[0]:  # or it asks its futures hosts too
@@ -47,7 +51,7 @@ class Exchange(Source):
             if re.fullmatch(r"\d{1,4}[smhdw]", one) and (name, one) not in _MISLABELLED
         ]
         limit = self._client.feature_value(self._symbol, "fetchOHLCV", "limit")
-        self._limit = min(limit or _PAGE, _LARGEST_PAGE)
+        self._limit = min(limit or _PAGE, _SHORT_PAGES.get(name, _LARGEST_PAGE))
 
     def page(self, interval: str, start: int) -> Page:
         with self._failures():
@@ -58,8 +62,8 @@ class Exchange(Source):
         if not len(times):  # some exchanges answer for a fixed window, so more may follow
             return Page(times, table[:, 1:], window_end)
         first, last = int(times.min()), int(times.max())
-        # An exchange that keeps only its newest bars sends a full page of those, whatever is asked.
-        newest = len(times) >= self._limit and last + 3 * length > time.time() * 1e6
+        # An exchange that keeps only its newest bars sends about a page of those, regardless.
+        newest = len(times) >= 0.95 * self._limit and last + 3 * length > time.time() * 1e6
         ignored = first >= window_end or (newest and first >= start + length)
         return Page(times, table[:, 1:], max(last, start) + length, first if ignored else None)
 
@@ -67,13 +71,13 @@ class Exchange(Source):
     def _failures(self) -> Iterator[None]:
         try:
             yield
-            # ccxt takes a maintenance or log-in page for an empty list, which would leave a hole.
-            if (self._client.last_http_response or "").lstrip()[:1] not in ("[", "{"):
+            # ccxt takes a log-in page or half a reply for an empty list, which would leave a hole.
+            if self._client.last_json_response is None:
                 raise ValueError
-        except ccxt.OperationFailed as error:  # also permanent refusals, such as HTTP 451
-            silent = type(error) in (ccxt.NetworkError, ccxt.RequestTimeout)
-            raise Unavailable(_brief(error), answered=not silent) from error
         except ccxt.BaseError as error:
+            if _may_pass(error):
+                answered = self._client.last_http_response is not None
+                raise Unavailable(_brief(error), answered=answered) from error
             raise CryptotuneError(
                 f"{self._name} refused the request: {_brief(error)}. Give another --source, or "
                 "add a file with `cryptotune data import`."
@@ -82,8 +86,17 @@ class Exchange(Source):
             raise Unavailable("a reply that is not prices", answered=True) from error
 
 
+def _may_pass(error: Exception) -> bool:
+    """ccxt calls a broken TLS connection and HTTP 524 final, and even HTTP 451 passing."""
+    if type(error) is ccxt.ExchangeError and isinstance(error.__cause__, OSError):
+        reply = getattr(error.__cause__, "response", None)
+        return reply is None or reply.status_code >= 500
+    return isinstance(error, ccxt.OperationFailed)
+
+
 def _brief(error: Exception) -> str:
-    return f"{type(error).__name__} {str(error)[:200]!r}"
+    """ccxt's own text for a failed connection is only the URL."""
+    return f"{type(error.__cause__ or error).__name__} {str(error)[:200]!r}"
 
 
 def _nearest(name: str, valid: Iterable[str]) -> str:

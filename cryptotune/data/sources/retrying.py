@@ -15,30 +15,25 @@ _OFFLINE_AFTER = 1.0  # seconds of silence from a source that has never answered
 class Retrying:
     def __init__(self, source: str, notify: Callable[[str], None]) -> None:
         self._source, self._notify = source, notify
-        self._answered = False
 
-    def __call__(self, request: Callable[[], T], *, online: bool = True) -> T:
-        """The result of `request`. With `online`, getting one proves that the source is there."""
+    def __call__(self, request: Callable[[], T]) -> T:
+        """The result of `request`, which may raise Unavailable."""
         began, waited = time.monotonic(), 0.0
-        for wait in (*WAITS, None):
+        waits = iter(WAITS)
+        while True:
             try:
-                result = request()
+                return request()
             except Unavailable as failure:
-                self._answered |= failure.answered
-                silence = max(waited, time.monotonic() - began)
-                if wait is None or (not self._answered and silence > _OFFLINE_AFTER):
+                wait, silence = next(waits, None), max(waited, time.monotonic() - began)
+                if wait is None or (not failure.answered and silence > _OFFLINE_AFTER):
                     raise self._giving_up(failure) from failure
-                if self._answered:
+                if failure.answered:
                     self._notify(f"{self._source} failed ({failure}). Trying again in {wait:g} s.")
                 time.sleep(wait)
                 waited += wait
-            else:
-                self._answered |= online
-                break
-        return result
 
     def _giving_up(self, failure: Unavailable) -> CryptotuneError:
-        if self._answered:
+        if failure.answered:
             return CryptotuneError(
                 f"{self._source} keeps failing ({failure}). Bars fetched so far are stored: repeat "
                 "the command later to go on, or give another --source."

@@ -32,7 +32,7 @@ _MARGIN = step("10m")  # the limit moves on while we ask
 class Yahoo(Source):
     def __init__(self, symbol: str) -> None:
         _configure()
-        self._symbol = symbol
+        self._symbol, self._answered = symbol, False
         self.market = f"yahoo:{symbol}"
         self.intervals = list(_DAYS)
 
@@ -43,12 +43,24 @@ class Yahoo(Source):
         if start < earliest:
             return _empty(earliest + _MARGIN, earliest + _MARGIN)
         end = start + window
+        # A bar more: yfinance builds 30m bars from 15m ones, and would send the last one half full.
+        frame = self._history(interval, start, min(end + step(interval), now))
+        self._answered = True
+        if frame.empty:
+            return _empty(end)
+        times = pd.DatetimeIndex(frame.index).as_unit("us").asi8
+        values = frame[[name.title() for name in COLUMNS]].to_numpy(dtype=float)
+        inside = (times >= start) & (times < end)
+        return Page(times[inside], values[inside], end)
+
+    def _history(self, interval: str, start: int, end: int) -> pd.DataFrame:
         YfData.cache_get.cache_clear()  # it keeps failed replies too, so a retry would ask nobody
+        ticker = yfinance.Ticker(self._symbol)
         try:
-            frame = yfinance.Ticker(self._symbol).history(
+            return ticker.history(
                 interval="1wk" if interval == "1w" else interval,
                 start=start // 10**6,
-                end=min(end, now) // 10**6 + 1,
+                end=end // 10**6 + 1,
                 auto_adjust=False,
                 actions=False,
                 timeout=TIMEOUT,
@@ -59,23 +71,20 @@ class Yahoo(Source):
                 "there, and give it as in --source yahoo:BTC-EUR."
             ) from None
         except YFPricesMissingError as error:
-            if "status_code" in error.debug_info:
-                raise Unavailable(repr(error.debug_info), answered=True) from error
-            if error.yahoo_reason and "doesn't exist" not in error.yahoo_reason:
+            # yfinance raises this for a failure too. Only a real reply describes the symbol.
+            reason = error.yahoo_reason or "a reply that is not prices"
+            if "doesn't exist" in reason or "symbol" in ticker.history_metadata:
+                return pd.DataFrame()
+            if "not available" in reason or "delisted" in reason:
                 raise CryptotuneError(
-                    f"Yahoo refused the request: {error.yahoo_reason[:200]!r}. Give other dates or "
-                    "another --source."
+                    f"Yahoo refused the request: {reason[:200]!r}. Give other dates or another "
+                    "--source."
                 ) from error
-            return _empty(end)
+            self._answered = True
+            raise Unavailable(repr(reason[:200]), answered=True) from error
         except (YFException, OSError, ValueError, KeyError, TypeError) as error:
-            answered = not isinstance(error, OSError) or isinstance(error, ValueError)
-            raise Unavailable(type(error).__name__, answered=answered) from error
-        if frame.empty:
-            return _empty(end)
-        times = pd.DatetimeIndex(frame.index).as_unit("us").asi8
-        values = frame[[name.title() for name in COLUMNS]].to_numpy(dtype=float)
-        inside = (times >= start) & (times < end)
-        return Page(times[inside], values[inside], end)
+            self._answered |= not isinstance(error, OSError) or isinstance(error, ValueError)
+            raise Unavailable(type(error).__name__, answered=self._answered) from error
 
 
 def _empty(end: int, earliest: int | None = None) -> Page:

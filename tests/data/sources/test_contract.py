@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import requests
 
 from cryptotune.api.data import fetch_bars
 from cryptotune.data.bars import COLUMNS, from_micros, micros
 from cryptotune.data.selection import Span, load
 from cryptotune.data.sources import open_source
+from cryptotune.data.sources.base import Unavailable
 from cryptotune.errors import CryptotuneError, InputError
 from tests.data.internet import DAY, NOW, bar
 
@@ -46,10 +48,24 @@ def test_every_finished_bar_is_stored_and_the_open_one_is_not(store, market):
     assert bars.market == market
 
 
-@pytest.mark.parametrize("status", [429, 500, 503, 200])
+@pytest.mark.parametrize("status", [429, 500, 503, 524, 200, (200, '{"data": {"ohlc": [{"time')])
 def test_a_passing_failure_is_retried(store, market, internet, status):
     internet.fault = lambda page: status if page <= 2 else None
     assert fetch_hours(store, market, 20).stored.rows == 20
+
+
+@pytest.mark.parametrize("error", [requests.Timeout, requests.exceptions.SSLError])
+def test_a_connection_that_breaks_after_an_answer_is_not_offline(market, internet, error):
+    source = open_source(market, "xrp")
+    source.page("1h", (HOUR - 3600) * 10**6)
+
+    def fault(page):
+        raise error
+
+    internet.fault = fault
+    with pytest.raises(Unavailable, match=error.__name__) as failure:
+        source.page("1h", (HOUR - 7200) * 10**6)
+    assert failure.value.answered
 
 
 @pytest.mark.parametrize("status", [429, 451, 503])
