@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import vl_convert
 
+from cryptotune.errors import CryptotuneError
 from cryptotune.report.chart import FILE_COLUMNS, FILE_WIDTH, THEME, Chart
 
 
@@ -33,6 +34,23 @@ def vega_script() -> Future[bytes]:
     return ThreadPoolExecutor(1).submit(
         subprocess.check_output,
         [sys.executable, "-P", "-c", code],
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # Ctrl-C would otherwise leave a failure in the cache.
+        stderr=subprocess.PIPE,
+        start_new_session=True,  # Ctrl-C would otherwise end it, though the caller may go on.
+    )
+
+
+def finished_script() -> str:
+    """Wait for `vega_script`. It may have failed hours ago, so it gets a second try."""
+    for _ in range(2):
+        try:
+            return vega_script().result().decode()
+        except subprocess.CalledProcessError as error:
+            said = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            cause = repr(said[:200]) if said else f"it ended with status {error.returncode}"
+        except OSError as error:
+            cause = str(error)
+        vega_script.cache_clear()
+    raise CryptotuneError(
+        f"Cannot bundle the report's script: {cause}. Every finished trial is stored. Free some "
+        "memory or reinstall vl-convert-python, then run `cryptotune report RUN`."
     )

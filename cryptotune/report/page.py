@@ -9,10 +9,11 @@ import pandas as pd
 
 from cryptotune.data.bars import iso
 from cryptotune.evaluation import Results
+from cryptotune.proposers import Standing
 from cryptotune.report import cells, scores, series
 from cryptotune.report.chart import THEME, Chart, signed
 from cryptotune.report.command import repeat_command
-from cryptotune.report.drawing import chart_files, vega_script
+from cryptotune.report.drawing import chart_files, finished_script, vega_script
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ def report_files(
     results: Results, verdicts: Mapping[str, str], notes: Sequence[str]
 ) -> dict[str, bytes]:
     """By their paths in the run's folder."""
-    plan, script = results.plan, vega_script()
+    vega_script()  # It is bundled while the charts are drawn.
+    plan = results.plan
     coins = [_coin(results, coin, verdicts[coin]) for coin in plan.coins]
     comparison, boxes = scores.comparison(results), scores.boxes(results)
     overall = [chart for chart in (comparison, boxes) if chart]
@@ -68,7 +70,7 @@ def report_files(
             "theme": THEME,
             "charts": {chart.name: chart.spec for chart in charts},
         },
-        vega=script.result().decode().replace("</script", r"<\/script"),
+        vega=finished_script().replace("</script", r"<\/script"),
     )
     return files | {"report.html": page.encode()}
 
@@ -87,11 +89,7 @@ def _coin(results: Results, coin: str, verdict: str) -> _Coin:
     ]
     summary = results.summary[results.summary["coin"] == coin].sort_values("rmse_vs_naive")
     rows = [
-        row
-        | {
-            "settings": (winner := results.rows[coin, row["model"]][-1].winner)
-            and str(winner.trial.cell)
-        }
+        row | {"settings": _settings(results.rows[coin, row["model"]][-1])}
         for row in _plain(summary)
     ]
     folds = [
@@ -99,9 +97,9 @@ def _coin(results: Results, coin: str, verdict: str) -> _Coin:
             "dataset": dataset,
             "samples": results.folder.samples(dataset),
             "winners": {
-                model: str(winner.trial.cell)
+                model: settings
                 for model in results.study.models
-                if (winner := results.rows[coin, model][dataset.fold - 1].winner)
+                if (settings := _settings(results.rows[coin, model][dataset.fold - 1]))
             },
         }
         for dataset in results.plan.data[coin].datasets
@@ -109,6 +107,10 @@ def _coin(results: Results, coin: str, verdict: str) -> _Coin:
     won = bool(summary["beats_naive"].any()) if (summary["model"] != "naive").any() else None
     sentence = verdict.partition(": ")[2]
     return _Coin(coin, sentence, won, _caveat(results, coin), rows, folds, [c for c in charts if c])
+
+
+def _settings(standing: Standing) -> str | None:
+    return str(standing.winner.trial.cell) if standing.winner else None
 
 
 def _caveat(results: Results, *coins: str) -> str:
