@@ -24,7 +24,7 @@ def summary_table(summary: pd.DataFrame) -> str:
         "model": ("model", str),
         "seeds": ("seeds", str),
         "rmse": ("RMSE", "{:#.5g}".format),
-        "rmse_std": ("± std", lambda x: f"{x:.2g}" if x else ""),
+        "rmse_std": ("± std", lambda x: f"{float(f'{x:.2g}'):g}" if x else ""),
         "mae": ("MAE", "{:#.5g}".format),
         "mape": ("MAPE", "{:.4%}".format),
         "rmse_vs_naive": ("vs naive", "{:.4f}".format),

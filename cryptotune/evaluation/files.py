@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from cryptotune.data.bars import counted, iso
 from cryptotune.evaluation.formats import Table, csv, markdown_text
 from cryptotune.evaluation.results import Results
 from cryptotune.evaluation.tables import tables
@@ -36,15 +37,20 @@ def _best(results: Results) -> str:
 
 def _page(results: Results, found: Mapping[str, Table]) -> str:
     """The verdicts come first, then what qualifies them, then the figures."""
-    horizon = results.study.horizon
+    ahead = counted(results.study.horizon, "bar")
     data = [
-        f"{coin}: {plan}, forecast {horizon} {'bar' if horizon == 1 else 'bars'} ahead."
+        f"{coin}: {plan}, forecast {ahead} ahead. The test part starts at "
+        f"{iso(plan.datasets[0].test_start)}."
         for coin, plan in results.plan.coins.items()
     ]
+    # The winning settings already show all that a grid of one cell holds.
+    single = {
+        f"grid/{c}/{m}" for (c, m), folds in results.rows.items() if folds[0].contest.size < 2
+    }
     sections = [
         "# Summary\n",
         *(f"{markdown_text(sentence)}\n" for sentence in verdicts(results).values()),
         "".join(f"- {markdown_text(line)}\n" for line in [*notes(results), *data]),
-        *(table.markdown(level=2) for table in found.values()),
+        *(table.markdown(level=2) for name, table in found.items() if name not in single),
     ]
     return "\n".join(sections)

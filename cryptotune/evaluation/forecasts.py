@@ -84,18 +84,21 @@ class Forecasts:
         calls = self.calls[:, moves != 0]
         return float(np.mean(calls == moves[moves != 0])) if calls.any() else math.nan
 
-    def break_even_fee(self, horizon: int) -> float:
-        """The fee, as a share of the value traded, at which following the calls earns nothing.
+    def trades(self, horizon: int) -> float:
+        """How many units a seed buys and sells, on average, in following its calls.
 
         Each call holds one unit, long or short, for `horizon` bars. It takes over the position of
-        the call that ends at its price, and pays only for the difference.
+        the call that ends at its price, and trades only the difference.
         """
         calls = self.calls
-        earned = (calls * (self.actual / self.last_close - 1)).sum()
         follows = self.last_close[horizon:] == self.actual[:-horizon]
         kept = follows & (calls[:, horizon:] * calls[:, :-horizon] > 0)
-        traded = 2 * (np.count_nonzero(calls) - np.count_nonzero(kept))
-        return float(earned / traded) if traded else math.nan
+        return float(2 * (np.count_nonzero(calls) - np.count_nonzero(kept)) / len(calls))
+
+    def break_even_fee(self, horizon: int) -> float:
+        """The fee, as a share of the value traded, at which following the calls earns nothing."""
+        earned = (self.calls * (self.actual / self.last_close - 1)).sum(axis=1).mean()
+        return float(earned / trades) if (trades := self.trades(horizon)) else math.nan
 
 
 def by_row(predictions: pd.DataFrame) -> dict[tuple[str, str], Forecasts]:

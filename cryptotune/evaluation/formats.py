@@ -1,6 +1,7 @@
 """A table as CSV, Markdown and LaTeX. CSV keeps every digit; the other two are to read."""
 
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,10 +18,17 @@ LATEX = str.maketrans(
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 )
+LATEX_ROWS = 36
+"""What fits one page under a caption. A float cannot break."""
 
 
 def _p(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def _spread(value: float) -> str:
+    """Two digits, but 490 and not 4.9e+02."""
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def _ratio(value: float) -> str:
@@ -30,10 +38,11 @@ def _ratio(value: float) -> str:
 NUMBERS: dict[str, Callable[[float], str]] = {
     **dict.fromkeys(["p_value", "p_unadjusted"], _p),
     **dict.fromkeys(["rmse_vs_naive", "rmse_vs_naive_low", "rmse_vs_naive_high"], _ratio),
-    **dict.fromkeys(["rmse_std", "mae_std", "mape_std", "seconds_std"], "{:.2g}".format),
+    **dict.fromkeys(["std", "rmse_std", "seconds_std"], _spread),
     **dict.fromkeys(["seconds", "search_seconds", "t"], "{:.2f}".format),
     "direction": "{:.1%}".format,
     "break_even_fee": "{:.4%}".format,
+    "trades": "{:.0f}".format,
 }
 """Any other number keeps six significant digits, however small the price."""
 
@@ -63,6 +72,17 @@ def csv(table: pd.DataFrame) -> bytes:
 def markdown_text(text: str) -> str:
     """`text`, with nothing left that is markup. An underscore inside a word is not."""
     return re.sub(r"[\\`*\[\]>|&~$]|<(?![ \d])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _latex_text(text: str) -> str:
+    """Two hyphens in a row would become one dash."""
+    return re.sub("-(?=-)", "-{}", text.translate(LATEX))
+
+
+def _latex_heading(name: str) -> str:
+    """On several lines, so that a column is as narrow as its figures. A coin's name stays whole."""
+    lines = [name] if " " in name else textwrap.wrap(name.replace("_", " "), 10)
+    return r"\shortstack{" + r"\\".join(rf"\strut {_latex_text(line)}" for line in lines) + "}"
 
 
 @dataclass(frozen=True)
@@ -99,16 +119,20 @@ class Table:
         return f"{'#' * level} {title}\n\n{caption}\n\n{body}"
 
     def latex(self) -> str:
-        """A table float that needs no package."""
-        heading, *rows = (
-            " & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in self._cells
-        )
-        caption = f"{self.title}. {self._full_caption}".translate(LATEX)
+        """A float for each page of rows. With graphicx loaded, a wide one shrinks to the line."""
+        names, *cells = self._cells
+        heading = " & ".join(map(_latex_heading, names)) + r" \\"
+        rows = [" & ".join(map(_latex_text, row)) + r" \\" for row in cells]
         alignment = "".join("l" if text else "r" for text in self._is_text)
-        lines = [
-            *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
-            *(rf"\begin{{tabular}}{{{alignment}}}", r"\hline", heading, r"\hline"),
-            *rows,
-            *(r"\hline", r"\end{tabular}", r"\end{table}"),
-        ]
+        lines = []
+        for first in range(0, len(rows), LATEX_ROWS):
+            caption = f"{self.title}{', continued' if first else ''}. {self._full_caption}"
+            lines += [
+                *(r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(caption)}}}"),
+                r"\providecommand{\resizebox}[3]{#3}%",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                *(rf"\begin{{tabular}}{{{alignment}}}", r"\hline", heading, r"\hline"),
+                *rows[first : first + LATEX_ROWS],
+                *(r"\hline", r"\end{tabular}}", r"\end{table}"),
+            ]
         return "\n".join(lines) + "\n"

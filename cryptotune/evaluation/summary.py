@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 
 from cryptotune.evaluation.bootstrap import confidence_set, ratio_interval
-from cryptotune.evaluation.forecasts import Forecasts, by_row, errors
+from cryptotune.evaluation.forecasts import Forecasts, by_row
 from cryptotune.evaluation.significance import LEVEL, holm
-
-__all__ = ["COLUMNS", "LEVEL", "Forecasts", "errors", "summarise"]
 
 COLUMNS = [
     *("coin", "model", "seeds", "rmse", "rmse_std", "mae", "mape", "rmse_vs_naive", "p_value"),
     *("beats_naive", "p_unadjusted", "rmse_vs_naive_low", "rmse_vs_naive_high"),
-    *("in_confidence_set", "direction", "break_even_fee"),
+    *("in_confidence_set", "direction", "break_even_fee", "trades"),
 ]
 
 
@@ -64,6 +62,7 @@ def _figures(forecasts: Forecasts, horizon: int) -> dict[str, float]:
         "rmse_vs_naive_high": high,
         "direction": forecasts.direction(),
         "break_even_fee": forecasts.break_even_fee(horizon),
+        "trades": forecasts.trades(horizon),
     }
 
 

@@ -17,9 +17,10 @@ SUMMARY = [
 ]
 EVIDENCE = [
     *("coin", "model", "rmse_vs_naive", "rmse_vs_naive_low", "rmse_vs_naive_high"),
-    *("in_confidence_set", "direction", "break_even_fee"),
+    *("in_confidence_set", "direction", "break_even_fee", "trades"),
 ]
-T_TEST = "Two-sided, with no correction for their number. A negative difference favours the model."
+FOLD_SPAN = ["fold", "test_start", "test_end"]
+T_TEST = "Two-sided, with no correction for their number. A negative difference favours the first."
 
 
 def tables(results: Results) -> dict[str, Table]:
@@ -45,14 +46,17 @@ def tables(results: Results) -> dict[str, Table]:
             "Low and high bound a 95% block-bootstrap interval, which measures luck in the data. "
             "Models in the 95% confidence set cannot be told from the best. Direction is the share "
             "of moves called correctly. At the break-even fee, paid on each purchase and sale, "
-            "trading on the forecast's sign earns nothing.",
+            "trading on the forecast's sign earns nothing. With few trades, it shows only which "
+            "way the price went.",
         ),
         "folds": table(
             "Each fold" if results.study.folds > 1 else "Winning settings",
-            results.folds,
-            "Winners have the lowest validation RMSE. Tied cells are the others within one "
-            "standard deviation of it, over the winner's seeds.",
+            results.folds.drop(columns=[] if results.study.folds > 1 else FOLD_SPAN),
+            f"Winners have the lowest {_scored_on(results)} RMSE, val_rmse, from the search's one "
+            "seed. Tied cells are the others within one standard deviation of it, over the "
+            "winner's seeds.",
         ),
+        **dict(_grids(results)),
         "comparison": table(
             "Comparison", _comparison(summary), "Mean test errors of each model on each coin."
         ),
@@ -78,7 +82,6 @@ def tables(results: Results) -> dict[str, Table]:
             "ranks two models on these test bars only.",
         ),
     }
-    found |= dict(_grids(results))
     return {name: table for name, table in found.items() if not table.frame.empty}
 
 
@@ -93,10 +96,9 @@ def _comparison(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def _spreads(scores: pd.DataFrame) -> pd.DataFrame:
-    groups = scores.groupby(["coin", "model"], sort=False)
-    table = groups[METRICS].agg(["mean", "std", "min", "max"])
-    table.columns = ["_".join(names) for names in table.columns]
-    table.insert(0, "seeds", groups.size())
+    values = scores.melt(["coin", "model"], METRICS, "metric")
+    groups = values.groupby(["metric", "coin", "model"], sort=False)["value"]
+    table = groups.agg(seeds="size", mean="mean", std="std", min="min", max="max")
     return table[table["seeds"] > 1].reset_index()
 
 
@@ -110,11 +112,14 @@ def _times(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["coin", "model", "seconds", "seconds_std", "search_seconds"])
 
 
+def _scored_on(results: Results) -> str:
+    return "test" if results.study.protocol == "paper" else "validation"
+
+
 def _grids(results: Results) -> Iterator[tuple[str, Table]]:
-    part = "test" if results.study.protocol == "paper" else "validation"
     caption = (
-        f"The {part} RMSE of each optimizer, activation and batch size, from one seed: the lowest, "
-        "where further settings were searched. A blank cell was not trained."
+        f"The {_scored_on(results)} RMSE of each optimizer, activation and batch size, from one "
+        "seed: the lowest, where further settings were searched. A blank cell was not trained."
     )
     for (coin, model), folds in results.rows.items():
         grid = pd.DataFrame([row for standing in folds for row in _grid_rows(standing)])

@@ -8,6 +8,7 @@ import pandas as pd
 from cryptotune.evaluation.formats import shown
 from cryptotune.evaluation.results import Results
 from cryptotune.evaluation.significance import LEVEL
+from cryptotune.evaluation.winners import tied_cells
 from cryptotune.proposers import Standing
 
 
@@ -40,13 +41,15 @@ def verdict(rows: pd.DataFrame) -> str:
     p = "p < 0.001" if best["p_value"] < 0.001 else f"p = {best['p_value']:.3f}"
     score = f"{shown('rmse_vs_naive', best['rmse_vs_naive'])} times no change's RMSE ({p})"
     if wins.empty:
+        lucky = best["p_value"] >= LEVEL
         if best["rmse_vs_naive"] < 1:
-            lucky = best["p_value"] >= LEVEL
             score += (
                 ", which luck can explain"
                 if lucky
                 else ", but it lacks seeds, folds or bars that a win needs"
             )
+        elif not lucky:
+            score += ": its forecasts hold information, but their error is no smaller"
         return f"nothing beat no change. The closest was {best['model']}, at {score}."
     if len(wins) == 1:
         return f"{best['model']} beat no change, at {score}."
@@ -95,6 +98,18 @@ def _coin_notes(results: Results) -> Iterator[str]:
             yield f"{coin} misses so many bars that neighbours of a gap count as adjacent."
         if summary["rmse_vs_naive_low"][summary["coin"] == coin].isna().any():
             yield f"{coin} has too few test bars at this horizon for intervals or a confidence set."
+        if ties := list(_ties(results, coin)):
+            yield (
+                f"{coin}: other cells tie with the winner, within the spread of its seeds: "
+                f"{', '.join(ties)}. That spread is luck in training, not luck in the data."
+            )
+
+
+def _ties(results: Results, coin: str) -> Iterator[str]:
+    for model in results.study.models:
+        standing = results.rows[coin, model][-1]
+        if tied := tied_cells(standing):
+            yield f"{tied} of {len(standing.cells) - 1} for {model}"
 
 
 def _contest_notes(standing: Standing) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """The tables of a run, in each format."""
 
 import io
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from cryptotune.evaluation.files import files
-from cryptotune.evaluation.formats import Table
+from cryptotune.evaluation.formats import Table, shown
 from tests.evaluation.runs import by_batch, made_up
 
 
@@ -63,12 +65,41 @@ def test_the_comparison_and_the_tests_across_coins_follow_from_the_summary(tmp_p
     assert tests.loc[("one", "naive", "mae"), "p_value"] == pytest.approx(expected)
 
 
+def test_the_spread_over_the_seeds_follows_from_the_trials(tmp_path):
+    written = files(made_up(tmp_path, seeds=3))
+    mae = read(written["trials.csv"]).query("model == 'two'")["mae"].dropna()
+    spreads = read(written["tables/seeds.csv"]).set_index(["metric", "coin", "model"])
+    expected = [3, mae.mean(), mae.std(), mae.min(), mae.max()]
+    assert spreads.loc[("mae", "coin", "two")].tolist() == pytest.approx(expected)
+
+
 def test_tiny_prices_keep_their_digits_and_their_verdict(tmp_path):
     usual, tiny = (made_up(tmp_path / str(unit), unit=unit, seeds=2) for unit in (1, 1e-10))
     free = ["mape", "rmse_vs_naive_low", "p_value", "in_confidence_set", "break_even_fee"]
     pd.testing.assert_frame_equal(tiny.summary[free], usual.summary[free])
     written, digits = texts(tiny), f"{usual.summary['rmse'][0] * 1e-10:.6g}"
     assert all(digits in written[p] for p in ("summary.md", "tables/comparison.tex"))
+
+
+def test_a_spread_has_two_digits_and_no_needless_exponent():
+    assert [shown("rmse_std", x) for x in (487.3, 0.0347, 1.26e-9)] == ["490", "0.035", "1.3e-09"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+@pytest.mark.parametrize("graphicx", [True, False])
+def test_latex_sets_every_table_and_with_graphicx_within_the_page(tmp_path, graphicx):
+    written = files(made_up(tmp_path / "run", ["a_b", "naïve--1.0"], seeds=2))
+    names = ["[a]", "*z", "5% $\\{}#~^&<|>", r"\end{table}\input{x}"] * 30
+    long = Table("A_b", "50%", pd.DataFrame({"model": names})).latex()
+    assert long.count(r"{[}a] \\") == 30
+    body = [long, *(data.decode() for path, data in written.items() if path.endswith(".tex"))]
+    start = r"\documentclass{article}" + r"\usepackage{graphicx}" * graphicx + r"\begin{document}"
+    (tmp_path / "all.tex").write_text("\n".join([start, *body, r"\end{document}"]), "utf-8")
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "too large" not in done.stdout
+    assert ("Overfull" not in done.stdout) == graphicx
 
 
 def test_names_stay_text_in_markdown_and_latex():

@@ -125,8 +125,8 @@ def test_a_trader_who_pays_the_break_even_fee_ends_with_nothing(horizon):
     origins = [t for t in range(60 - horizon) if not 20 <= t < 30]  # Ten are lost to a gap.
     calls = rng.choice([-1, 0, 1], (2, len(origins)))
     last, actual = closes[origins], closes[np.add(origins, horizon)]
-    fee = Forecasts(actual, last, last, last * (1 + calls / 100)).break_even_fee(horizon)
-    cash = 0.0
+    found = Forecasts(actual, last, last, last * (1 + calls / 100))
+    fee, cash, traded = found.break_even_fee(horizon), 0.0, 0.0
     for seed in calls:
         orders = np.zeros(60)
         for t, call in zip(origins, seed, strict=True):
@@ -134,6 +134,8 @@ def test_a_trader_who_pays_the_break_even_fee_ends_with_nothing(horizon):
             orders[t + horizon] -= call
             cash += call * (closes[t + horizon] / closes[t] - 1)
         cash -= fee * abs(orders).sum()
+        traded += abs(orders).sum()
+    assert found.trades(horizon) == traded / 2
     assert fee and cash == pytest.approx(0, abs=1e-12)
 
 

@@ -9,7 +9,7 @@ import pytest
 from cryptotune.cli.summary import folds_table, summary_table
 from cryptotune.evaluation.files import files
 from cryptotune.evaluation.summary import COLUMNS, summarise
-from cryptotune.evaluation.verdict import notes, verdicts
+from cryptotune.evaluation.verdict import notes, verdict, verdicts
 from tests.evaluation.runs import by_batch, made_up
 
 
@@ -57,6 +57,13 @@ def test_ties_are_the_cells_within_the_seeds_spread_and_seconds_are_a_reruns(tmp
     results = made_up(tmp_path, seeds=3, score=lambda t: by_batch(t) + 0.99 * t.seed)
     assert results.summary["tied_cells"].tolist() == [1, 1, pd.NA]
     assert results.summary["seconds"].tolist()[:2] == [2, 2]
+    assert any("1 of 3 for one, 1 of 3 for two." in note for note in notes(results))
+
+
+def test_a_small_p_value_beside_a_larger_error_is_explained():
+    row = {"model": "gru", "rmse_vs_naive": 2.0, "p_value": 0.01, "beats_naive": False}
+    assert "hold information" in verdict(pd.DataFrame([row]))
+    assert "hold information" not in verdict(pd.DataFrame([row | {"p_value": 0.5}]))
 
 
 def test_folds_show_their_own_winners_and_whether_one_keeps_winning(tmp_path):
