@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from cryptotune.data.bars import micros
+
 
 class Dataset(BaseModel):
     """One coin and fold. Each part of the split holds the targets from its start to the next."""
@@ -35,12 +37,8 @@ class Dataset(BaseModel):
 
 def fingerprint(frame: pd.DataFrame) -> str:
     """A hash of the bars' values, whatever file or library version they came through."""
-    digest = hashlib.sha256(microseconds(frame["timestamp"]).astype("<i8").tobytes())
+    digest = hashlib.sha256(micros(frame["timestamp"]).astype("<i8").tobytes())
     for name in sorted(frame.columns.drop("timestamp")):
         values = np.nan_to_num(frame[name].to_numpy(float), nan=-1.0)
         digest.update(name.encode() + values.astype("<f8").tobytes())
     return digest.hexdigest()[:32]
-
-
-def microseconds(timestamps: pd.Series) -> np.ndarray:
-    return timestamps.to_numpy("datetime64[us]").astype(np.int64)

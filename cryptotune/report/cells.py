@@ -64,8 +64,8 @@ def cell_table(results: Results, coin: str) -> pd.DataFrame:
 
 
 def grid(cells: pd.DataFrame, coin: str) -> Chart | None:
-    if cells.empty or cells.groupby("model").size().max() < 2:
-        return None
+    if cells.empty or (cells := cells[cells.duplicated("model", keep=False)]).empty:
+        return None  # A model with one cell has no grid to show.
     cells = cells.sort_values(["optimizer", "batch_size"])
     row = cells["optimizer"]
     if cells["batch_size"].nunique() <= MOST_LEVELS:
@@ -87,7 +87,7 @@ def grid(cells: pd.DataFrame, coin: str) -> Chart | None:
     ]
     # The colours span most cells, so that a few very bad ones do not wash out the rest.
     sizes = [abs(row["score"]) for row in rows if row["score"] is not None]
-    end = max(float(np.quantile(sizes or [1], 0.8)), 0.01)
+    end = float(np.clip(np.quantile(sizes or [1], 0.8), 0.01, 200))
     scale = {"domain": [-end, 0, end], "range": ["#5fa8d8", "#f7f7f7", "#f0b04a"], "clamp": True}
     place = {
         "x": category("activation", sorted(set(shown["activation"])), axis={"labelAngle": 0}),

@@ -72,6 +72,13 @@ def number(field: str, title: str | None = None, **more: Any) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, "scale": {"zero": False}} | more
 
 
+def fitting(values: Iterable[float | None]) -> Spec:
+    """For `number`: a log scale where the largest of `values` would flatten the rest."""
+    known = [value for value in values if value is not None]
+    wide = known and 0 < 20 * min(known) < max(known)
+    return {"scale": {"type": "log"}} if wide else {}
+
+
 def category(field: str, order: Iterable[Any] | None = None, **more: Any) -> Spec:
     """In the data's order, unless `order` gives every value."""
     scale = {} if order is None else {"scale": {"domain": list(order)}}

@@ -13,6 +13,7 @@ from cryptotune.report.chart import (
     Chart,
     Spec,
     category,
+    fitting,
     keyed,
     layer,
     no_change,
@@ -25,6 +26,10 @@ from cryptotune.report.chart import (
 
 ROW: Spec = {"step": 24}
 _BOX = ("min", "q1", "median", "q3", "max")
+_SQUEEZED = {
+    "scale": {"type": "symlog", "nice": False, "padding": 10},
+    "axis": {"values": [-10, 0, 10, 100, 1e3, 1e4, 1e6], "labelOverlap": True},
+}
 WON, LOST = "beat no change", "did not"
 
 
@@ -47,12 +52,13 @@ def comparison(results: Results) -> Chart | None:
     shared = {"y": category("model"), "color": keyed("result", {WON: BLUE, LOST: GREY})}
     dots = {"type": "point", "filled": True, "size": 90, "opacity": 1}
     shape = keyed("result", {WON: "diamond", LOST: "circle"})
+    # Beside a model that is 40 times worse, one that is 50% worse would seem to be on the line.
+    x = _SQUEEZED if results.summary["rmse_vs_naive"].max() > 4 else {}
+    interval = {"x": number("low", VS_NAIVE, **x), "x2": {"field": "high"}}
     layers = [
         no_change("x"),
-        layer(
-            {"type": "rule", "size": 2}, x=number("low", VS_NAIVE), x2={"field": "high"}, **shared
-        ),
-        layer(dots, x=number("score", VS_NAIVE), shape=shape, tooltip=TIP, **shared),
+        layer({"type": "rule", "size": 2}, **interval, **shared),
+        layer(dots, x=number("score", VS_NAIVE, **x), shape=shape, tooltip=TIP, **shared),
     ]
     return Chart(
         "comparison",
@@ -89,10 +95,14 @@ def boxes(results: Results) -> Chart | None:
             tip = f"{model}: median {values.median():.4g} of {len(values)}"
             rows.append({"panel": measure, "model": model, "tip": tip} | box)
     y, bar = category("model"), {"type": "bar", "color": BLUE, "opacity": 0.35, "size": 13}
+    scale: Spec = {}
+    for measure in measures if min(row["min"] or 0 for row in rows) > 0 else ():
+        scale |= fitting(row["median"] for row in rows if row["panel"] == measure)
+    tick = {"type": "tick", "color": INK, "size": 15, "thickness": 2}
     layers = [
-        layer({"type": "rule", "color": GREY}, y=y, x=number("min"), x2={"field": "max"}),
-        layer(bar, y=y, x=number("q1"), x2={"field": "q3"}, tooltip=TIP),
-        layer({"type": "tick", "color": INK, "size": 15, "thickness": 2}, y=y, x=number("median")),
+        layer({"type": "rule", "color": GREY}, y=y, x=number("min", **scale), x2={"field": "max"}),
+        layer(bar, y=y, x=number("q1", **scale), x2={"field": "q3"}, tooltip=TIP),
+        layer(tick, y=y, x=number("median", **scale)),
     ]
     return Chart(
         "boxes",

@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from cryptotune.data.bars import missing_before
-from cryptotune.data.dataset import microseconds
+from cryptotune.data.bars import counted, micros, missing_before
 from cryptotune.evaluation import Results
 from cryptotune.report.cells import searches
 from cryptotune.report.chart import (
@@ -17,6 +16,7 @@ from cryptotune.report.chart import (
     Chart,
     Spec,
     category,
+    fitting,
     keyed,
     layer,
     number,
@@ -59,7 +59,8 @@ def curves(results: Results, coin: str) -> Chart | None:
     if max(row["x"] for row in rows) == 1:
         line["type"] = "circle"
     x = number("x", "Epoch", axis={"format": "d", "tickMinStep": 1})
-    layers = [layer(line, x=x, y=number("y"), detail={"field": "s", "type": "nominal"})]
+    y = number("y", **fitting(row["y"] for row in rows))
+    layers = [layer(line, x=x, y=y, detail={"field": "s", "type": "nominal"})]
     return Chart(
         f"{coin}/learning",
         "Learning curves",
@@ -148,8 +149,7 @@ def data(results: Results, coin: str) -> Chart:
     gaps = np.flatnonzero(missing_before(times, first.interval))
     rows += [{"t": int(moments[i]), "part": "gap"} for i in gaps[thinned(len(gaps), MOST_GAPS)]]
     colour = keyed("part", colours | ({"gap": INK} if len(gaps) else {}))
-    wide = closes.max() > 20 * closes.min()
-    y = number("y", "Close", **({"scale": {"type": "log"}} if wide else {}))
+    y = number("y", "Close", **fitting([closes.min(), closes.max()]))
     ticks = {"type": "rule", "y": 132, "y2": 140, "strokeWidth": 1.5}
     layers = [
         layer(
@@ -157,17 +157,17 @@ def data(results: Results, coin: str) -> Chart:
         ),
         layer(ticks, "datum.part == 'gap'", x=TIME, color=colour),
     ]
-    folds = " These are the first fold's parts; later folds move on through the test bars."
+    caption = f"{results.plan.data[coin]}, in UTC, with "
+    caption += f"{counted(len(gaps), 'gap')} (gaps: {first.gaps})." if len(gaps) else "no gaps."
+    if len(datasets) > 1:
+        caption += " These are the first fold's parts; later folds move on through the test bars."
     return Chart(
         f"{coin}/data",
         "The data",
-        f"{results.plan.data[coin]}, in UTC, with {len(gaps) or 'no'} "
-        f"{'gap' if len(gaps) == 1 else 'gaps'}{f' (gaps: {first.gaps})' * bool(len(gaps))}."
-        + folds
-        * (len(datasets) > 1),
+        caption,
         {"data": {"values": rows}, "height": 140, "layer": layers[: 1 + bool(len(gaps))]},
     )
 
 
 def _milliseconds(times: pd.Series) -> np.ndarray:
-    return microseconds(times) // 1000
+    return micros(times) // 1000

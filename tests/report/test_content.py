@@ -50,6 +50,14 @@ def test_the_grid_marks_the_winner_and_the_diverged_and_pruned_cells(rich):
     ]
 
 
+def test_a_model_with_one_cell_gets_no_panel_in_the_grid(tmp_path):
+    one = {"optimizer": "adam", "activation": "tanh", "batch_size": 16}
+    spaces = {"gru": {"batch_size": [16, 32]}}
+    results = made_up(tmp_path, models=["gru", "lstm"], space=one, spaces=spaces, seeds=1)
+    drawn = cells.grid(cells.cell_table(results, "coin"), "coin").spec["data"]["values"]
+    assert [row["panel"] for row in drawn] == ["gru", "gru"]
+
+
 def test_a_settings_share_is_that_of_an_analysis_of_the_ranks(rich):
     table = cells.cell_table(rich, "007")
     found = {axis: (share, best) for axis, share, best in cells.shares(table)}
