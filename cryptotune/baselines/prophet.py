@@ -15,6 +15,11 @@ import pandas as pd
 from cryptotune.baselines import Forecast
 from cryptotune.data.samples import Samples
 
+# Loaded here, so that the loading is no part of a fit's seconds. It logs as it loads.
+for _name in ("prophet", "prophet.plot", "prophet.models", "cmdstanpy"):
+    logging.getLogger(_name).disabled = True
+from prophet import Prophet  # noqa: E402
+
 MAX_FITTED = 5_000
 CHUNK = 20_000
 
@@ -43,10 +48,6 @@ def forecast(samples: Samples, seed: int) -> Forecast:
 
 def _curve(times: np.ndarray, values: np.ndarray, seed: int) -> Callable[[np.ndarray], np.ndarray]:
     """Fit Prophet with its defaults, and return its curve at any ascending times."""
-    for name in ("prophet", "prophet.plot", "prophet.models", "cmdstanpy"):
-        logging.getLogger(name).disabled = True
-    from prophet import Prophet  # It logs as it loads.
-
     # The optimizer's path turns on the last digits, which the price's unit would otherwise decide.
     table = pd.DataFrame({"ds": times, "y": values.round(9)})
     with warnings.catch_warnings(action="ignore"):  # Of its own use of pandas.
