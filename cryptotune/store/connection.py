@@ -33,7 +33,10 @@ _BROKEN = (
     errors.FlexibleChecksumError,
     SSLError,  # botocore lets it through while a body is read.
 )
-_PASSING = {"RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "BadDigest"}
+_PASSING = {
+    *("RequestTimeout", "RequestTimeoutException", "PriorRequestNotComplete", "SlowDown"),
+    *("Throttling", "ConditionalRequestConflict", "OperationAborted", "BadDigest"),
+}
 _BAD_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _CREDENTIALS = (
     "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine an "
@@ -73,6 +76,12 @@ class Connection:
                 self._answered = True
                 return reply | {"Body": reply["Body"].read()} if "Body" in reply else reply
             except errors.ClientError as error:
+                if error.operation_name.lower() != operation.replace("_", ""):
+                    # boto3 asks STS or SSO for credentials only as it sends the first request.
+                    raise CryptotuneError(
+                        f"Cannot get credentials for {url}: {error.operation_name} was refused "
+                        f"({error.response['Error'].get('Code')}). Check the role of AWS_PROFILE."
+                    ) from None
                 self._answered = True
                 status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                 cause = error.response["Error"].get("Code") or str(status)
@@ -112,6 +121,10 @@ def _explained(code: str, operation: str, url: str) -> str:
             f"Access is denied. Check the bucket's name, and allow these credentials {permission} "
             "there, or use another location."
         )
+    elif code == "RequestTimeTooSkewed":
+        remedy = "This machine's clock is too far from the server's. Set it."
+    elif code == "InvalidObjectState":
+        remedy = "The file has been archived, as to Glacier. Restore it."
     elif code == "NotImplemented":
         remedy = "The server must support conditional writes (If-Match, If-None-Match). Upgrade it."
     else:

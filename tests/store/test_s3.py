@@ -37,13 +37,17 @@ def wire(monkeypatch):
     return Wire
 
 
-def answering(status, code):
+def replying(status, body):
     def fault(send):
         response = AWSResponse("", status, {}, None)
-        response._content = f"<Error><Code>{code}</Code></Error>".encode()
+        response._content = body.encode()
         return response
 
     return fault
+
+
+def answering(status, code):
+    return replying(status, f"<Error><Code>{code}</Code></Error>")
 
 
 def losing_the_answer(send):
@@ -57,6 +61,49 @@ def test_passing_errors_are_outlasted(s3_url, wire):
     store.write("file", b"1")
     assert store.read("file") == b"1"
     assert not wire.faults
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(400, "PriorRequestNotComplete"), (200, "InternalError")]
+)
+def test_what_botocore_would_retry_is_retried(s3_url, wire, status, code):
+    store = open_store(s3_url)
+    wire.faults += [answering(status, code)]
+    store.write("file", b"1")
+    assert store.read("file") == b"1"
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"), [("RequestTimeTooSkewed", "clock"), ("InvalidObjectState", "archived")]
+)
+def test_a_lasting_refusal_gets_its_own_remedy(s3_url, wire, code, remedy):
+    wire.faults += [answering(403, code)]
+    with pytest.raises(CryptotuneError, match=remedy):
+        open_store(s3_url).read("file")
+
+
+def test_a_role_that_cannot_be_assumed_is_not_blamed_on_the_bucket(
+    s3_url, wire, tmp_path, monkeypatch
+):
+    (tmp_path / "config").write_text(
+        "[profile keys]\naws_access_key_id = a\naws_secret_access_key = b\n[profile default]\n"
+        "role_arn = arn:aws:iam::123456789012:role/tuner\nsource_profile = keys\n"
+    )
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    refusal = "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"
+    wire.faults += [replying(403, refusal)] * 2
+    with pytest.raises(CryptotuneError, match="AssumeRole was refused"):
+        open_store(s3_url).read("file")
+
+
+def test_a_page_that_is_empty_but_not_the_last_ends_no_listing(s3_url, wire):
+    more = "<IsTruncated>true</IsTruncated><NextContinuationToken>on</NextContinuationToken>"
+    for page in (more, "<Contents><Key>file</Key></Contents>"):
+        wire.faults += [replying(200, f"<ListBucketResult>{page}</ListBucketResult>")]
+    assert open_store("s3://bucket").files() == ["file"]
+    assert "continuation-token=on" in wire.requests[-1].url
 
 
 def test_a_reply_that_tls_breaks_off_is_asked_for_again(s3_url, wire):
