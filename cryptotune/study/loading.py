@@ -66,7 +66,8 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 
 def _is_file(name: object) -> bool:
-    return isinstance(name, str | os.PathLike) and Path(name).is_file()
+    # Path.is_file raises for a name that is too long.
+    return isinstance(name, str | os.PathLike) and os.path.isfile(name)  # noqa: PTH113
 
 
 def _read(path: Path) -> Any:
@@ -127,7 +128,7 @@ def _gather_architectures(data: dict[str, Any], folder: Path) -> None:
     names: list[Any] = []
     for entry in entries if isinstance(entries, list | tuple) else [entries]:
         if isinstance(entry, str | os.PathLike) and Path(entry).suffix in (".yaml", ".yml"):
-            path = folder / entry if (folder / entry).is_file() else Path(entry)
+            path = folder / entry if _is_file(folder / entry) else Path(entry)
             entry = {path.stem.lower(): _read(path)}
         if isinstance(entry, Mapping):
             found |= entry

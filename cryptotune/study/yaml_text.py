@@ -3,6 +3,7 @@
 from typing import Any
 
 import yaml
+from yaml.reader import Reader
 
 from cryptotune.errors import InputError
 
@@ -22,16 +23,20 @@ def parse(text: bytes | str, origin: str) -> Any:
         raise InputError(f"{origin}, line {line}, is not valid YAML: {error.problem}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not UTF-8 text: {error}. Save it as UTF-8.") from None
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{origin} is not valid YAML: {error}.") from None
+    except (LookupError, AttributeError):  # PyYAML's answer to `!!bool x`
+        raise InputError(f"{origin} has a value that does not fit its !!tag.") from None
 
 
 def _check(root: yaml.Node | None, origin: str) -> None:
     """Walk the nodes as if every alias were written out, and stop at the limit."""
     nodes = [root]
     for node in nodes:
+        if isinstance(node, yaml.ScalarNode) and Reader.NON_PRINTABLE.search(node.value):
+            raise InputError(f"{origin}: {node.value[:60]!r} holds a character that is not text.")
         if isinstance(node, yaml.SequenceNode):
             nodes += node.value
         elif isinstance(node, yaml.MappingNode):
@@ -43,7 +48,7 @@ def _check(root: yaml.Node | None, origin: str) -> None:
                 if key.value.lower() in seen:
                     raise InputError(f"{where}: '{key.value}' is given twice. Keep one.")
                 seen.add(key.value.lower())
-                nodes.append(value)
+                nodes += key, value
         if len(nodes) > MAX_VALUES:
             raise InputError(f"{origin} expands past the limit of {MAX_VALUES:,} values.")
 
