@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from cryptotune.api.listing import RunLike, find_run
+from cryptotune.api.outputs import OUTCOME_FILE
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
 from cryptotune.trials.folder import file_hash
 
-PLAN, OUTCOME = "run.json", "outcome.json"
+PLAN = "run.json"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ def export_run(run: RunLike, destination: StoreLike, store: StoreLike = None) ->
 
 
 def export_folder(source: RunFolder, destination: StoreLike) -> Exported:
+    source.plan()  # A copy of a damaged or newer run could not be vouched for.
     target = checked_target(source, destination).store
     # The plan goes first and claims the place. The outcome vouches for the rest, so it goes last.
     claimed = target.create(PLAN, source.store.read(PLAN))
@@ -42,11 +44,11 @@ def export_folder(source: RunFolder, destination: StoreLike) -> Exported:
     copy = partial(_copy, source, target)
     copied = [copy(PLAN) or claimed]
     with ThreadPoolExecutor(16) as pool:
-        copied += pool.map(copy, [path for path in paths if path not in (PLAN, OUTCOME)])
+        copied += pool.map(copy, [path for path in paths if path not in (PLAN, OUTCOME_FILE)])
     for path in {f"failures/{name}" for name in target.files("failures")}.difference(paths):
         target.delete(path)
-    if OUTCOME in paths:
-        copied.append(copy(OUTCOME))
+    if OUTCOME_FILE in paths:
+        copied.append(copy(OUTCOME_FILE))
     return Exported(target.url, sum(copied), copied.count(False))
 
 
@@ -70,15 +72,11 @@ def _refuse_another(source: RunFolder, target: RunFolder) -> None:
     """A run keeps its time of creation through every extension and every copy."""
     if not source.exists() or source.plan().created != target.plan().created:
         problem = "is a different run of the same name"
-    elif _records(target) - _records(source):
+    elif set(target.keys()) - set(source.keys()):
         problem = "has been extended since, and has trials that this run lacks"
     else:
         return
     raise InputError(f"{target.store.url} {problem}. It is left as it is: export elsewhere.")
-
-
-def _records(folder: RunFolder) -> set[str]:
-    return {name for name in folder.store.files("trials") if name.endswith(".json")}
 
 
 def _copy(source: RunFolder, target: Store, path: str) -> bool:

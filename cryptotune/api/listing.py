@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal
 
-from cryptotune.api.outputs import basis_of, stored_outcome
+from cryptotune.api.outputs import basis_of, refit_notes, stored_outcome
 from cryptotune.errors import CryptotuneError, InputError, unknown
 from cryptotune.names import checked_name
 from cryptotune.proposers import Standing, standings
-from cryptotune.store import DiskStore, Store, StoreLike, open_store
+from cryptotune.store import Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
 
 RunLike = str | os.PathLike[str]
@@ -47,26 +46,13 @@ class Status:
     failures: dict[str, list[str]] = field(default_factory=dict)
     """For each cause, the trials that crashed with it."""
     best: tuple[Leader, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """The notes without which the verdicts would mislead."""
 
 
 def find_run(name: RunLike, store: Store) -> RunFolder:
     """By its name, as `latest`, or by the path or URL of its own folder."""
-    return refuse_links(_located(os.fspath(name), store))
-
-
-def refuse_links(folder: RunFolder) -> RunFolder:
-    """A link in a run from elsewhere would have other files read, replaced or deleted."""
-    if isinstance(folder.store, DiskStore):
-        for path in Path(folder.store.url).rglob("*"):
-            if path.is_symlink():
-                raise InputError(
-                    f"{path} is a link, and a run's folder may hold none. Remove it, or put a "
-                    "copy in its place."
-                )
-    return folder
-
-
-def _located(name: str, store: Store) -> RunFolder:
+    name = os.fspath(name)
     if name == "latest" and (folders := _folders(store)):
         return folders[-1]
     if "/" in name or name == ".":
@@ -101,15 +87,15 @@ def _statuses(folders: list[RunFolder]) -> Iterator[Status]:
 
 def status_of(folder: RunFolder, with_best: bool = True) -> Status:
     plan, outcome = folder.plan(), stored_outcome(folder)
-    # The records' names are enough to tell whether the run has changed since its outcome.
-    names = folder.store.files("trials")
-    keys = [name.removesuffix(".json") for name in names if name.endswith(".json")]
-    if outcome and outcome.basis != basis_of(plan, keys):
-        outcome = None
-    if outcome and outcome.finished and not with_best:
-        contests, done = [], outcome.done
+    # A finished run is listed from its records' names alone, if they are those of its outcome.
+    brief = outcome if outcome and outcome.finished and not with_best else None
+    if brief and brief.basis == basis_of(plan, folder.keys()):
+        contests, done = [], brief.done
     else:
-        contests = [s for s in standings(plan, folder.records()) if s.contest.is_counted]
+        records = folder.records()
+        if outcome and outcome.basis != basis_of(plan, records):
+            outcome = None
+        contests = [s for s in standings(plan, records) if s.contest.is_counted]
         done = sum(standing.done for standing in contests)
     to_do = sum(standing.to_do for standing in contests)
     missing = {t.key for s in contests for t in (*s.missing_search, *s.missing_reruns)}
@@ -129,6 +115,7 @@ def status_of(folder: RunFolder, with_best: bool = True) -> Status:
         tuple(outcome.notes) if outcome else (),
         failures,
         tuple(_leader(folder, standing) for standing in networks if with_best),
+        tuple(refit_notes(folder)),
     )
 
 
@@ -144,11 +131,11 @@ def _folders(store: Store) -> list[RunFolder]:
     """In the order created. A run whose date cannot be read comes first."""
     created = {}
     for name in store.folders("runs"):
-        folder = RunFolder(store.under(f"runs/{name}"))
-        with suppress(FileNotFoundError):
-            text = folder.store.read("run.json")
-            created[folder] = datetime.min.replace(tzinfo=UTC)
-            with suppress(ValueError, KeyError, TypeError, OverflowError):
-                written = json.loads(text)["created"]
-                created[folder] = datetime.fromisoformat(written).astimezone(UTC)
+        own, date = store.under(f"runs/{name}"), datetime.min.replace(tzinfo=UTC)
+        with suppress(CryptotuneError, ValueError, KeyError, TypeError, OverflowError):
+            if not own.exists("run.json"):
+                continue
+            written = json.loads(own.read("run.json"))["created"]
+            date = datetime.fromisoformat(written).astimezone(UTC)
+        created[RunFolder(own)] = date
     return sorted(created, key=created.__getitem__)

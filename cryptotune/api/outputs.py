@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from importlib import metadata
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from cryptotune.proposers.contest import Records
 from cryptotune.store.base import is_listed
 from cryptotune.trials import Plan, RunFolder
-from cryptotune.trials.folder import file_hash
+from cryptotune.trials.folder import file_hash, saved_model_stem
 from cryptotune.trials.trial import digest
 
 if TYPE_CHECKING:
     from cryptotune.evaluation import Results
 
+OUTCOME_FILE = "outcome.json"
 REFIT_FILE = "refit.txt"
 """Names the run whose winners this one refits."""
 
@@ -24,7 +25,9 @@ class Outcome(BaseModel):
     """`outcome.json`: the run in brief. It is written last, so it vouches for the other files."""
 
     basis: str
-    """A hash of the plan and the records that the files were made from."""
+    """A hash of the plan and of the keys of the records that the files were made from."""
+    trainings: str = ""
+    """A hash that changes when a damaged trial is trained again, which keeps its key."""
     finished: bool
     done: int
     """How many trials are in, no change's aside."""
@@ -40,18 +43,21 @@ def basis_of(plan: Plan, keys: Iterable[str]) -> str:
     return digest([study, sorted(keys), metadata.version("cryptotune")])
 
 
+def _trainings(records: Records) -> str:
+    return digest({key: [r.seconds, r.val_rmse, r.model_hash] for key, r in records.items()})
+
+
 def stored_outcome(folder: RunFolder) -> Outcome | None:
     """`outcome.json`, if it is sound. It may be out of date."""
-    try:
-        return Outcome.model_validate_json(folder.store.read("outcome.json"))
-    except (FileNotFoundError, ValidationError):
-        return None
+    return folder.parsed(OUTCOME_FILE, Outcome)
 
 
 def current_outcome(folder: RunFolder, plan: Plan, records: Records) -> Outcome | None:
     """The stored outcome, if it and every file that it lists are whole and up to date."""
     outcome = stored_outcome(folder)
     if not outcome or outcome.basis != basis_of(plan, records):
+        return None
+    if outcome.trainings != _trainings(records):
         return None
     try:
         current = all(
@@ -81,9 +87,10 @@ def write_outputs(results: "Results", records: Records) -> Outcome:
     from cryptotune.report import report_files
 
     store, refit = results.folder.store, refit_notes(results.folder)
-    sentences, caveats = verdicts(results), refit + notes(results)
-    derived = files(results) | _models(results) | report_files(results, sentences, caveats)
-    derived["summary.md"] += "".join(f"\n\n{note}\n" for note in refit).encode()
+    models, lost = _models(results)
+    sentences, caveats = verdicts(results), refit + notes(results) + lost
+    derived = files(results) | models | report_files(results, sentences, caveats)
+    derived["summary.md"] += "".join(f"\n\n{note}\n" for note in refit + lost).encode()
     for path, data in derived.items():
         store.write(path, data)
     for folder in ("models", "tables", "charts"):
@@ -91,22 +98,26 @@ def write_outputs(results: "Results", records: Records) -> Outcome:
             store.delete(path)
     outcome = Outcome(
         basis=basis_of(results.plan, records),
+        trainings=_trainings(records),
         finished=results.finished,
         done=sum(s.done for s in results.standings if s.contest.is_counted),
         verdicts=sentences,
         notes=caveats,
         files={path: file_hash(data) for path, data in derived.items()},
     )
-    store.write("outcome.json", outcome.model_dump_json(indent=1).encode())
+    store.write(OUTCOME_FILE, outcome.model_dump_json(indent=1).encode())
     return outcome
 
 
-def _models(results: "Results") -> dict[str, bytes]:
-    """The last fold's best rerun of each coin and model, with all that is needed to feed it."""
-    found = {}
+def _models(results: "Results") -> tuple[dict[str, bytes], list[str]]:
+    """The last fold's best rerun of each coin and model, with all that is needed to feed it, and
+    a note on each that is lost."""
+    found, lost = {}, []
     for (coin, model), folds in results.rows.items():
         record = folds[-1].best_rerun
-        if record and record.scaling and (data := results.folder.model(record)):
+        if not (record and record.scaling):
+            continue
+        if data := results.folder.model(record):
             dataset = record.trial.dataset
             about = {
                 "seed": record.trial.seed,
@@ -115,6 +126,11 @@ def _models(results: "Results") -> dict[str, bytes]:
                 **record.scaling.model_dump(),
                 **({"caveat": caveat} if (caveat := results.caveat(coin)) else {}),
             }
-            found[f"models/{coin}/{model}.keras"] = data
-            found[f"models/{coin}/{model}.scaling.json"] = json.dumps(about, indent=1).encode()
-    return found
+            found[f"{saved_model_stem(record)}.keras"] = data
+            found[f"{saved_model_stem(record)}.scaling.json"] = json.dumps(about, indent=1).encode()
+        else:
+            lost.append(
+                f"{coin}, {model}: its saved network is missing or damaged. Repeat the search to "
+                "train it again."
+            )
+    return found, lost

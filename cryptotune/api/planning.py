@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cryptotune.api.listing import refuse_links
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import duration
 from cryptotune.data.features import joined
@@ -86,7 +85,7 @@ def prepare(
     plan = Plan.of(study, bars)
     folder = RunFolder(store.under(f"runs/{name or plan.default_name}"))
     if folder.exists():
-        old = refuse_links(folder).plan()
+        old = folder.plan()
         if old.warmup > plan.warmup:
             plan = Plan.of(study, bars, old.warmup)
         plan = plan.extending(old, folder.name)

@@ -51,11 +51,12 @@ def _overview(status: "Status") -> list[str]:
     count = f"{status.done:,}" + (f" of {status.done + status.to_do:,}" if status.to_do else "")
     head = f"{status.name}  {status.state}  {count} trials  {status.created:%Y-%m-%d %H:%M} UTC"
     pending = f"{', '.join(status.coins)}: no verdict yet. `cryptotune report` sums up what is in."
-    return [head, *(f"  {line}" for line in status.verdicts.values() or [pending])]
+    lines = [*(status.verdicts.values() or [pending]), *status.caveats]
+    return [head, *(f"  {line}" for line in lines)]
 
 
 def _details(status: "Status") -> list[str]:
-    lines = [f"  {note}" for note in status.notes]
+    lines = [f"  {note}" for note in status.notes if note not in status.caveats]
     lines += ["", "Best so far, with its validation RMSE as a multiple of no change's:"]
     folds = any(leader.fold > 1 for leader in status.best)
     for leader in status.best:

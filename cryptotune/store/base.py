@@ -55,6 +55,9 @@ class Store(ABC):
         self.write(probe, b"probe")
         self.delete(probe)
 
+    def refuse_links(self) -> None:  # noqa: B027 (only a disk has links)
+        """Raise if a path in the store could lead to a file outside it."""
+
     @abstractmethod
     def files(self, folder: str = "") -> list[str]:
         """The sorted paths of all files below `folder`, relative to it."""

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from filelock import FileLock
 
-from cryptotune.errors import CryptotuneError
+from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store.base import Store, is_listed
 
 ABANDONED_SECONDS = 3600
@@ -26,10 +26,12 @@ class DiskStore(Store):
         self.url = str(self._root)
 
     def open(self, path: str) -> BinaryIO:
-        return (self._root / path).open("rb")
+        with _reading():
+            return (self._root / path).open("rb")
 
     def exists(self, path: str) -> bool:
-        return (self._root / path).is_file()
+        with _reading():
+            return (self._root / path).is_file()
 
     def write(self, path: str, data: bytes) -> None:
         with self._writing(path) as target, _draft(target, data) as draft:
@@ -51,13 +53,22 @@ class DiskStore(Store):
             with self._writing(path) as target:
                 target.unlink(missing_ok=True)
 
+    def refuse_links(self) -> None:
+        for entry in _walk(self._root):
+            if entry.is_symlink():
+                raise InputError(
+                    f"{entry.path} is a link, and a run's folder may hold none. Remove it, or put "
+                    "a copy in its place."
+                )
+
     def files(self, folder: str = "") -> list[str]:
         top = self._root / folder
-        paths = (Path(parent, name) for parent, _, names in os.walk(top) for name in names)
+        paths = (Path(entry) for entry in _walk(top) if entry.is_file())
         return sorted(filter(is_listed, (path.relative_to(top).as_posix() for path in paths)))
 
     def folders(self, folder: str = "") -> list[str]:
-        return sorted(path.name for path in (self._root / folder).glob("[!.]*/"))
+        entries = _entries(self._root / folder)
+        return sorted(filter(is_listed, (entry.name for entry in entries if entry.is_dir())))
 
     def under(self, folder: str) -> Store:
         return DiskStore(self._root / folder)
@@ -74,6 +85,32 @@ class DiskStore(Store):
                 f"Cannot write {target}: {error.strerror}. Nothing stored is lost. Make room or "
                 "allow writing there, or give another --store, and repeat the command."
             ) from error
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise CryptotuneError(
+            f"Cannot read {error.filename}: {error.strerror}. Allow reading there, and repeat the "
+            "command."
+        ) from error
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """`os.walk` and `glob` would take a folder that cannot be read for an empty one."""
+    with _reading(), suppress(FileNotFoundError, NotADirectoryError):
+        return list(os.scandir(folder))
+    return []
+
+
+def _walk(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Every entry below `folder`. It enters no hidden folder and no link to a folder."""
+    for entry in _entries(folder):
+        yield entry
+        if is_listed(entry.name) and entry.is_dir(follow_symlinks=False):
+            yield from _walk(Path(entry))
 
 
 @functools.cache

@@ -6,11 +6,12 @@ import io
 import json
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 import pandas as pd
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from cryptotune.data.dataset import Dataset, fingerprint
 from cryptotune.data.samples import Samples
@@ -19,19 +20,33 @@ from cryptotune.names import coin_name
 from cryptotune.store import DiskStore, Store
 from cryptotune.trials.plan import FORMAT_VERSION, CoinBars, Plan
 from cryptotune.trials.record import Failure, Record
+from cryptotune.trials.trial import ENGINE_VERSION
 
-T = TypeVar("T")
+T = TypeVar("T", bound=BaseModel)
 
 
 class RunFolder:
     """A damaged record or model counts as missing, so the next search trains that trial again."""
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self._store = store
         self.name = store.url.rstrip("/").rpartition("/")[2]
         self._frames: dict[str, pd.DataFrame] = {}
         # Only a few are kept, so that memory does not grow with folds × bars.
         self.samples = functools.lru_cache(maxsize=4)(self._samples)
+
+    @functools.cached_property
+    def store(self) -> Store:
+        """A link in a run from elsewhere would have other files read, replaced or deleted."""
+        self._store.refuse_links()
+        return self._store
+
+    def parsed(self, path: str, kind: type[T]) -> T | None:
+        """A JSON file of the run; None if it is missing or damaged."""
+        try:
+            return kind.model_validate_json(self.store.read(path))
+        except (FileNotFoundError, ValidationError):
+            return None
 
     def exists(self) -> bool:
         return self.store.exists("run.json")
@@ -98,12 +113,14 @@ class RunFolder:
     def _samples(self, dataset: Dataset) -> Samples:
         return Samples(self.frame(dataset), dataset)
 
+    def keys(self, folder: str = "trials") -> list[str]:
+        """Of the records in `folder`, sound or not. None of them is read."""
+        names = self.store.files(folder)
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
+
     def record(self, key: str) -> Record | None:
-        try:
-            record = Record.model_validate_json(self.store.read(f"trials/{key}.json"))
-        except (FileNotFoundError, ValidationError):
-            return None
-        return record if record.trial.key == key else None
+        record = self.parsed(f"trials/{key}.json", Record)
+        return record if record and record.trial.key == key else None
 
     def records(self) -> dict[str, Record]:
         """Every sound record, by its trial's key."""
@@ -125,41 +142,34 @@ class RunFolder:
                 self.store.delete(_model_path(record))
 
     def model(self, record: Record) -> bytes | None:
-        """A rerun's Keras file; None if it is missing or damaged."""
-        try:
-            data = self.store.read(_model_path(record))
-        except FileNotFoundError:
-            return None
-        return data if file_hash(data) == record.model_hash else None
+        """A rerun's Keras file, or else its copy under `models/`; None if neither is sound."""
+        for path in (_model_path(record), f"{saved_model_stem(record)}.keras"):
+            with suppress(FileNotFoundError):
+                if file_hash(data := self.store.read(path)) == record.model_hash:
+                    return data
+        return None
 
     def discard(self, record: Record) -> None:
-        """Forget a rerun whose Keras file is lost, so that it is trained again."""
-        self.store.delete(f"trials/{record.trial.key}.json")
-        self.store.delete(_model_path(record))
+        """Forget a rerun whose Keras file is lost, if this engine can train it again."""
+        if record.trial.engine == ENGINE_VERSION:
+            self.store.delete(f"trials/{record.trial.key}.json")
+            self.store.delete(_model_path(record))
 
     def add_failure(self, failure: Failure) -> None:
         self.store.write(f"failures/{failure.trial.key}.json", failure.model_dump_json().encode())
 
     def failures(self) -> dict[str, Failure]:
         """The trials that crashed in the latest search, by key."""
-
-        def read(key: str) -> Failure | None:
-            try:
-                return Failure.model_validate_json(self.store.read(f"failures/{key}.json"))
-            except (FileNotFoundError, ValidationError):
-                return None
-
-        return {failure.trial.key: failure for failure in self._read_all("failures", read)}
+        found = self._read_all("failures", lambda key: self.parsed(f"failures/{key}.json", Failure))
+        return {failure.trial.key: failure for failure in found}
 
     def clear(self, folder: str) -> None:
         for name in self.store.files(folder):
             self.store.delete(f"{folder}/{name}")
 
     def _read_all(self, folder: str, read: Callable[[str], T | None]) -> list[T]:
-        names = self.store.files(folder)
-        keys = [name.removesuffix(".json") for name in names if name.endswith(".json")]
         with ThreadPoolExecutor(1 if isinstance(self.store, DiskStore) else 16) as pool:
-            return [item for item in pool.map(read, keys) if item is not None]
+            return [item for item in pool.map(read, self.keys(folder)) if item is not None]
 
 
 def _bars_path(coin: str) -> str:
@@ -168,6 +178,11 @@ def _bars_path(coin: str) -> str:
 
 def _model_path(record: Record) -> str:
     return f"trials/{record.trial.key}.{record.model_hash}.keras"
+
+
+def saved_model_stem(record: Record) -> str:
+    """Where users find the best rerun of a coin and model, less the file's ending."""
+    return f"models/{record.trial.dataset.coin}/{record.trial.model}"
 
 
 def file_hash(data: bytes) -> str:

@@ -77,7 +77,7 @@ class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
-    engine_version: int = ENGINE_VERSION
+    engine_version: int = Field(default_factory=lambda: ENGINE_VERSION)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     packages: dict[str, str] = Field(default_factory=_packages)
     hardware: dict[str, Any] = Field(default_factory=_hardware)
@@ -140,6 +140,11 @@ class Plan(BaseModel):
             for key in now
             if key not in EXTENSIBLE and was[key] != now[key]
         ]
+        if self.engine_version != old.engine_version and now != was:
+            changes.append(
+                f"engine version {old.engine_version} trained it, and this is version "
+                f"{self.engine_version}"
+            )
         if self.warmup != old.warmup:
             changes.append(f"its longest look-back is fixed at {old.warmup}, not {self.warmup}")
         for coin in self.data.keys() & old.data.keys():

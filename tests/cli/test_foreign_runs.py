@@ -56,7 +56,24 @@ def test_a_link_in_a_run_costs_no_file_outside_it(folder, tmp_path, printed, lin
     assert "is a link" in printed("report", "sent")
     with pytest.raises(InputError, match="is a link"):
         cryptotune.search(data=simulated(), coins="coin", store=tmp_path, name="sent", **SMALL)
+    assert "is a link" in printed("runs")
     assert [file.name for file in (tmp_path / "mine").iterdir()] == ["notes.txt"]
+
+
+def test_a_link_in_an_exports_target_costs_no_file_outside_it(folder, tmp_path, printed):
+    printed("export", "sent", str(tmp_path / "copy"))
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "copy/runs/sent/tables").rename(tmp_path / "aside")
+    (tmp_path / "copy/runs/sent/tables").symlink_to(tmp_path / "mine")
+    assert "is a link" in printed("export", "sent", str(tmp_path / "copy"))
+    assert list((tmp_path / "mine").iterdir()) == []
+
+
+def test_a_refits_verdict_is_listed_with_its_caveat(folder, printed):
+    (folder / "refit.txt").write_text("first")
+    open_run(folder).report()
+    for arguments in (["runs"], ["runs", "sent"]):
+        assert printed(*arguments).count("refits the winners of 'first'") == 1
 
 
 @pytest.mark.parametrize(
