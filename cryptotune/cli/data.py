@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cryptotune.cli.options import json_option, store_option
+from cryptotune.cli.terminal import echo, say
 
 if TYPE_CHECKING:
     from cryptotune.data.stored import Summary
@@ -127,7 +128,7 @@ def fetch(coins: tuple[str, ...], **options: Any) -> None:
 
     for coin in coins:
         with fetch_progress() as progress:
-            saved = fetch_bars(coin, **options, notify=_say, progress=progress)
+            saved = fetch_bars(coin, **options, notify=say, progress=progress)
         click.echo(saved)
 
 
@@ -149,7 +150,7 @@ def fetch_progress() -> Iterator[Callable[[str, float], None]]:
             (bar.start if share < 1 else bar.stop)()
         elif (label, int(share * 10)) not in said:
             said.add((label, int(share * 10)))
-            _say(f"Fetching {label}: {share:.0%}")
+            say(f"Fetching {label}: {share:.0%}")
 
     try:
         yield report
@@ -175,21 +176,16 @@ def show(coin: str | None, as_json: bool, store: str | None) -> None:
     if as_json:
         click.echo(json.dumps([asdict(summary) for summary in summaries], indent=2))
     elif summaries:
-        click.echo(_table(summaries))
+        echo(_table(summaries))
     else:
-        _say("The store holds no bars. Add some with `cryptotune data import` or `data fetch`.")
-
-
-def _say(message: str) -> None:
-    click.echo(message, err=True)
+        say("The store holds no bars. Add some with `cryptotune data import` or `data fetch`.")
 
 
 def _table(summaries: "list[Summary]") -> str:
-    columns = [["coin"], ["interval"], ["bars"], ["first"], ["last"], ["last close"], ["gaps"]]
-    columns.append(["market"])
-    for one in summaries:
-        cells = one.coin, one.interval, f"{one.rows:,}", one.first, one.last, one.last_close
-        for column, cell in zip(columns, (*cells, one.gaps, one.market or "-"), strict=True):
-            column.append(str(cell))
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    import pandas as pd
+
+    table = pd.DataFrame(summaries).fillna({"market": "-"})
+    table = table.assign(bars=table["rows"].map("{:,}".format))
+    table["last close"] = table["last_close"].map(str)
+    columns = ["coin", "interval", "bars", "first", "last", "last close", "gaps", "market"]
+    return table[columns].to_string(index=False)

@@ -3,8 +3,6 @@
 import math
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -45,12 +43,3 @@ class Display:
 
     def close(self) -> None:
         self._live.stop()
-
-
-@contextmanager
-def live_progress() -> Iterator[Display]:
-    display = Display()
-    try:
-        yield display
-    finally:
-        display.close()

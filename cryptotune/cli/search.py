@@ -1,12 +1,13 @@
 """`cryptotune search`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from cryptotune.cli.data import fetch_progress, read_options
-from cryptotune.cli.options import store_option
+from cryptotune.cli.options import address_option, device_option, store_option, workers_option
 
 
 @click.command()
@@ -23,19 +24,9 @@ from cryptotune.cli.options import store_option
 )
 @click.option("--refresh", is_flag=True, help="Fetch the newest bars first.")
 @click.option("--name", help="The run's name.  [default: derived from the study and the data]")
-@click.option("--workers", type=click.IntRange(1), help="The most workers to use.")
-@click.option(
-    "--address",
-    metavar="RAY_ADDRESS",
-    help="A Ray cluster: auto on its head, or http://HOST:8265 to submit a job from elsewhere.  "
-    "[default: $RAY_ADDRESS, or this machine]",
-)
-@click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "gpu"], case_sensitive=False),
-    default="auto",
-    help="What trains the networks.  [default: GPUs, where there are or can be any]",
-)
+@workers_option
+@address_option
+@device_option
 @click.option("--export", metavar="DEST", help="Copy the finished run into this other store.")
 @click.option("--dry-run", is_flag=True, help="Print the plan and its time, and train nothing.")
 @click.option(
@@ -69,7 +60,7 @@ def search(
     if price_per_hour is not None and not dry_run:
         raise click.UsageError("--price-per-hour prices a plan, so it needs --dry-run.")
     from cryptotune.api import outline, searching
-    from cryptotune.cli.progress import live_progress
+    from cryptotune.cli.progress import Display
     from cryptotune.cli.summary import print_summary
     from cryptotune.data.reading import ReadOptions
     from cryptotune.study import load_study, parse_assignment
@@ -77,7 +68,7 @@ def search(
     coins = tuple(coin for names in coins for coin in names.split(","))
     flags = {"coins": coins, "models": models, "mode": mode, "interval": interval}
     settings = dict(map(parse_assignment, changes)) | {k: v for k, v in flags.items() if v}
-    with fetch_progress() as on_fetch, live_progress() as display:
+    with fetch_progress() as on_fetch, closing(Display()) as display:
         options |= {"read": ReadOptions(**read), "notify": display.notify, "on_fetch": on_fetch}
         if dry_run:
             options.pop("export", None)

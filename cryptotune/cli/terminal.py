@@ -6,3 +6,8 @@ import click
 def echo(text: str, err: bool = False) -> None:
     """With a space for each character that could steer the terminal."""
     click.echo("".join(c if c.isprintable() or c == "\n" else " " for c in text), err=err)
+
+
+def say(message: str) -> None:
+    """A message, as opposed to a result."""
+    echo(message, err=True)

@@ -3,21 +3,26 @@
 import functools
 import json
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cryptotune.cli.data import read_options
-from cryptotune.cli.options import json_option, store_option
-from cryptotune.cli.terminal import echo
+from cryptotune.cli.options import (
+    address_option,
+    device_option,
+    json_option,
+    store_option,
+    workers_option,
+)
+from cryptotune.cli.terminal import echo, say
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from cryptotune.api.run import Run
-
-_say = functools.partial(echo, err=True)
 
 
 def _on_a_run(command: Callable[..., None]) -> Callable[..., None]:
@@ -60,7 +65,7 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
     from cryptotune.api.durations import age
     from cryptotune.data.bars import iso
 
-    forecasts = run.predict(notify=_say, **options)
+    forecasts = run.predict(notify=say, **options)
     if as_json:
         _print_json(forecasts)
     for row in () if as_json else forecasts.itertuples():
@@ -79,7 +84,7 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
         )
     for note in run.notes:
         if not any(f", {name}: " in note for name in run.study.baselines):
-            _say(note)
+            say(note)
 
 
 @click.command()
@@ -97,10 +102,10 @@ def evaluate(run: "Run", as_json: bool, **options: Any) -> None:
     """
     from cryptotune.cli.summary import summary_table
 
-    scored = run.evaluate(notify=_say, **options)
+    scored = run.evaluate(notify=say, **options)
     if as_json:
         _print_json(scored.summary)
-        _say("\n".join(scored.notes))
+        say("\n".join(scored.notes))
     else:
         held = [
             f"{row.coin}, {row.model}: the 90% interval held {row.coverage:.1%} of the closes."
@@ -113,9 +118,9 @@ def evaluate(run: "Run", as_json: bool, **options: Any) -> None:
 @click.command()
 @_on_a_run
 @click.option("--name", help="The new run's name.  [default: derived from RUN and the bars]")
-@click.option("--workers", type=click.IntRange(1), help="The most workers to use.")
-@click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), default="auto")
-@click.option("--address", envvar="RAY_ADDRESS", help="Train on this Ray cluster.")
+@workers_option
+@address_option
+@device_option
 def refit(run: "Run", **options: Any) -> None:
     """Train the winning settings on the newest bars, as a new run that `predict` can use.
 
@@ -125,10 +130,10 @@ def refit(run: "Run", **options: Any) -> None:
       cryptotune refit latest --name xrp-june
       cryptotune predict xrp-june
     """
-    from cryptotune.cli.progress import live_progress
+    from cryptotune.cli.progress import Display
     from cryptotune.cli.summary import print_summary
 
-    with live_progress() as display:
+    with closing(Display()) as display:
         refitted = run.refit(notify=display.notify, on_progress=display.update, **options)
     print_summary(refitted)
 
