@@ -176,19 +176,39 @@ def test_interruptions_lose_no_trial_change_no_result_and_leave_no_process(whole
 
 @pytest.mark.skipif(not KILLS, reason="slow: set CRYPTOTUNE_TEST_KILLS=20")
 def test_kills_at_random_moments_change_no_result(whole, tmp_path):
-    rng, search, seen = random.Random(0), Search(tmp_path), {}
-    for _ in range(KILLS):
-        process = search.start()
-        time.sleep(rng.uniform(0, 16))
-        process.kill()
-        process.wait()
+    """Moments follow the search's progress, so that any machine's kills reach every stage."""
+    rng, search, seen, kills = random.Random(0), Search(tmp_path), {}, 0
+
+    def check_and_start_afresh():
+        pd.testing.assert_frame_equal(search.finish().summary(), whole.summary(), check_exact=True)
         assert seen.items() <= search.records().items()
-        seen = search.records()
+        shutil.rmtree(search.run)
+        seen.clear()
+
+    while kills < KILLS:
+        goal = min(len(seen) + rng.choice([0, 1, 3, 6, 12]), TRIALS)
+        pause, whole_group = rng.uniform(0, 8 if goal == len(seen) else 2), rng.random() < 0.5
+        process = search.start()
+        wait_for(lambda p=process, goal=goal: p.poll() is not None or len(search.records()) >= goal)
+        time.sleep(pause)
+        # Every process, as in a power cut, or the driver alone.
+        others = search.processes() if whole_group else []
+        for victim in (process, *others):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                victim.kill()
+        assert process.wait() in (0, -signal.SIGKILL), process.communicate()[1]
+        kills += process.returncode != 0
+        wait_for(lambda: not search.processes())
+
+        assert seen.items() <= search.records().items()
+        seen.update(search.records())
+        assert all(json.loads(record)["status"] for record in seen.values())
+        if (search.run / "summary.csv").exists():
+            pd.testing.assert_frame_equal(search.summary(), whole.summary(), check_exact=True)
+        print(f"kill {kills}: exit {process.returncode}, {len(seen)} of {TRIALS} records")
         if len(seen) == TRIALS:
-            pd.testing.assert_frame_equal(search.finish().summary(), whole.summary())
-            shutil.rmtree(search.run)
-            seen = {}
-    pd.testing.assert_frame_equal(search.finish().summary(), whole.summary(), check_exact=True)
+            check_and_start_afresh()
+    check_and_start_afresh()
     wait_for(lambda: not search.processes())
 
 
