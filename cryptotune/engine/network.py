@@ -21,6 +21,7 @@ from cryptotune.architectures import (
 from cryptotune.engine import activations, recurrence
 from cryptotune.engine.activations import Activate
 from cryptotune.engine.cells import CELLS, Tensors
+from cryptotune.engine.products import products
 from cryptotune.engine.weights import Weight, weights_of
 
 Drop = Callable[[int, tf.Tensor], tf.Tensor]
@@ -82,9 +83,10 @@ class Network:
             activate = activations.FIXED[layer.activation] if layer.activation else searched
             match layer:
                 case Conv1D():
-                    x = activate(_affine(_taps(x, layer.kernel_size), next(weights), next(weights)))
+                    taps = _taps(x, layer.kernel_size)
+                    x = activate(*_affine(taps, [next(weights)], [next(weights)]))
                 case Dense():
-                    x = activate(_affine(x, next(weights), next(weights)))
+                    x = activate(*_affine(x, [next(weights)], [next(weights)]))
                 case Recurrent():
                     whole = position < last_recurrent(self.layers)
                     output = self._recur(layer, weights, x, activate, whole)
@@ -108,7 +110,7 @@ class Network:
         kernels, recurrent, biases = (
             list(itertools.islice(weights, n)) for n in (count, count * (self.lookback > 1), count)
         )
-        inputs = [_affine(x, w, b[:, :1]) for w, b in zip(kernels, biases, strict=True)]
+        inputs = _affine(x, kernels, [b[:, :1] for b in biases])
         second_biases = [b[:, 1:] for b in biases if layer.type == "gru"]
 
         def gates(blocks: Tensors) -> Tensors:
@@ -125,8 +127,9 @@ class Network:
         return outputs if whole else last[:, None]
 
 
-def _affine(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(recurrence.rows(x) @ kernel + bias, [*x.shape[:-1], -1])
+def _affine(x: tf.Tensor, kernels: Tensors, biases: Tensors) -> Tensors:
+    pairs = zip(products(recurrence.rows(x), kernels), biases, strict=True)
+    return [tf.reshape(product + bias, [*x.shape[:-1], -1]) for product, bias in pairs]
 
 
 def _taps(x: tf.Tensor, size: int) -> tf.Tensor:

@@ -12,7 +12,7 @@ from cryptotune.data.dataset import Dataset
 from cryptotune.study import Settings
 
 ENGINE_VERSION = 1
-"""Raised whenever the same trial would give another result."""
+"""Raised whenever the same trial would give another result, beyond what rounding explains."""
 
 
 class Trial(BaseModel):
