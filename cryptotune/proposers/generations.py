@@ -29,12 +29,13 @@ def generations(contest: Contest, epochs: int, records: Records) -> list[Trial]:
     while len(trials) < contest.size and all(t.key in records for t in trials.values()):
         numbers = range(len(trials), min(len(trials) + GENERATION, contest.size))
         history = [records[trial.key] for trial in trials.values()]
-        cells = [recorded[n].cell for n in numbers if n in recorded]
-        if len(set(cells) - trials.keys()) < len(numbers):
-            proposals = _proposals(contest, history)
-            cells = [next(proposals) for _ in numbers]
-        for number, cell in zip(numbers, cells, strict=True):
-            trials[cell] = contest.search_trial(cell, epochs, number)
+        kept = {recorded[n].cell: n for n in numbers if n in recorded}
+        cells = {n: cell for cell, n in kept.items() if cell not in trials}
+        if missing := [n for n in numbers if n not in cells]:
+            proposals = (cell for cell in _proposals(contest, history) if cell not in kept)
+            cells |= zip(missing, proposals, strict=False)
+        for number in numbers:
+            trials[cells[number]] = contest.search_trial(cells[number], epochs, number)
     return list(trials.values())
 
 

@@ -138,3 +138,14 @@ def test_a_space_searched_whole_becomes_optunas_history_when_it_is_widened():
     plan = plan_of(trials=48, **settings)
     cells = standings(plan, finish(plan, earlier))[0].cells
     assert [cell.trial for cell in cells[:40]] == searched(earlier)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_widening_a_space_keeps_the_records_of_a_generation_that_it_had_cut_short(seed):
+    settings = {"mode": "optuna", "prune": False, "trials": 16, "seed": seed}
+    settings["space.activation"] = ["sigmoid", "tanh", "linear"]
+    earlier = finish(plan_of(**settings, **{"space.batch_size": [32]}))
+    plan = plan_of(**settings)
+    cells = standings(plan, finish(plan, earlier))[0].cells
+    assert [cell.trial for cell in cells[:12]] == searched(earlier)
+    assert len({cell.trial.cell for cell in cells}) == 16
