@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from cryptotune import baselines
 from cryptotune.api.durations import age, spoken
 from cryptotune.api.estimate import START_SECONDS, estimate
 from cryptotune.api.planning import Data, Notify, OnFetch, Prepared, prepare
@@ -77,6 +78,7 @@ def dry_run(
         notify=notify,
         on_fetch=on_fetch,
     )
+    baselines.require(prepared.plan.study.baselines)
     return outline_of(prepared, prepared.folder.records(), workers, device, address)
 
 
