@@ -32,6 +32,7 @@ class RunFolder:
         self._store = store
         self.name = store.url.rstrip("/").rpartition("/")[2]
         self._frames: dict[str, pd.DataFrame] = {}
+        self._records: dict[str, Record] = {}
         # Only a few are kept, so that memory does not grow with folds × bars.
         self.samples = functools.lru_cache(maxsize=4)(self._samples)
 
@@ -119,8 +120,12 @@ class RunFolder:
         return [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
     def record(self, key: str) -> Record | None:
-        record = self.parsed(f"trials/{key}.json", Record)
-        return record if record and record.trial.key == key else None
+        """A sound record never changes, so it is read once."""
+        if key not in self._records:
+            record = self.parsed(f"trials/{key}.json", Record)
+            if record and record.trial.key == key:
+                self._records[key] = record
+        return self._records.get(key)
 
     def records(self) -> dict[str, Record]:
         """Every sound record, by its trial's key."""
@@ -130,6 +135,7 @@ class RunFolder:
     def add(self, record: Record, model: bytes | None = None) -> None:
         """Store a record with its Keras file. The first sound record of a trial stays."""
         key = record.trial.key
+        self._records.pop(key, None)
         if model:
             record = record.model_copy(update={"model_hash": file_hash(model)})
             self.store.write(_model_path(record), model)
@@ -152,6 +158,7 @@ class RunFolder:
     def discard(self, record: Record) -> None:
         """Forget a rerun whose Keras file is lost, if this engine can train it again."""
         if record.trial.engine == ENGINE_VERSION:
+            self._records.pop(record.trial.key, None)
             self.store.delete(f"trials/{record.trial.key}.json")
             self.store.delete(_model_path(record))
 
