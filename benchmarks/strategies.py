@@ -18,6 +18,7 @@ from cryptotune.study import load_study
 from cryptotune.tuning.schedule import Schedule
 from cryptotune.tuning.session import WORKER_SETTINGS
 from cryptotune.tuning.worker import Worker
+from tests.builders import work_through
 
 ON_THE_GRID = {
     "full grid": ("default", {}),
@@ -47,10 +48,7 @@ def search(series: str, preset: str, settings: dict, store: Path, name: str) -> 
     plan = folder.begin(prepared.plan, prepared.bars)
     if name != "0":  # A trial that the full grid has trained would give the same record again.
         shutil.copytree(store / "runs/0/trials", store / "runs" / name / "trials")
-    schedule, worker = Schedule(folder, plan, folder.records(), 1), Worker(folder.store.url)
-    while pack := schedule.next_pack(worker.name):
-        list(worker.run(pack))
-        schedule.ended(pack, worker.name)
+    work_through(Schedule(folder, plan, folder.records(), 1), Worker(folder.store.url))
     return Run(folder)
 
 

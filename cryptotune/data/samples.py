@@ -96,18 +96,18 @@ class Samples:
         return self._scaling or self._fit_scaling()
 
     def _fit_scaling(self) -> Scaling:
-        from sklearn.preprocessing import MinMaxScaler, StandardScaler
-
         rows = slice(self._scaler_rows)
         if self.dataset.target == "price":
-            scaler = MinMaxScaler().fit(np.column_stack([self.values[rows], self.close[rows]]))
-            offsets, scales = scaler.data_min_, 1 / scaler.scale_
+            table = np.column_stack([self.values[rows], self.close[rows]])
+            offsets = np.nanmin(table, axis=0)
+            scales = np.nanmax(table, axis=0) - offsets
         else:
             # Not centred, so that a network which says nothing forecasts no change.
             returns = self.log_returns(self._part(0, self._scaler_rows, scored=False))
-            tables = self.values[rows][~self._after_gap[rows]], returns[:, None]
-            scales = np.concatenate([StandardScaler().fit(table).scale_ for table in tables])
+            table = self.values[rows][~self._after_gap[rows]]
+            scales = np.append(np.nanstd(table, axis=0), returns.std())
             offsets = np.zeros_like(scales)
+        scales[scales < 10 * np.finfo(float).eps] = 1  # A constant column stays as it is.
         return Scaling(
             offsets=tuple(offsets[:-1]),
             scales=tuple(scales[:-1]),

@@ -55,11 +55,16 @@ class Program:
         return self.network.forward(blocks, windows, searched, drop)
 
 
+def compiled_count() -> int:
+    """How many programs this process holds. TensorFlow never frees one: 12 to 40 MB each."""
+    return trainer.cache_info().currsize + forecaster.cache_info().currsize
+
+
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
-@functools.lru_cache(maxsize=32)
+@functools.cache
 def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot], tf.Tensor]]:
     """A function that makes `steps` updates and returns the slots and each batch's squared error.
 
@@ -106,7 +111,7 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
     return _compiled(train)
 
 
-@functools.lru_cache(maxsize=32)
+@functools.cache
 def forecaster(program: Program) -> Callable[..., tf.Tensor]:
     """A function from the first `steps` rows of `batches` (·, B) to outputs (·, L, B)."""
 

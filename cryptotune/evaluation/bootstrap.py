@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cryptotune.evaluation.significance import LEVEL
-from cryptotune.imports import without_unused_packages
+from cryptotune.imports import hiding
 
 RESAMPLES = 1000
 SEED = 0
@@ -78,7 +78,7 @@ def _of_two(losses: np.ndarray, length: int) -> list[int]:
 
 
 def _of_many(losses: np.ndarray, length: int) -> list[int]:
-    with without_unused_packages():
+    with hiding("matplotlib"):
         from arch.bootstrap import MCS
 
     procedure = MCS(losses.T, LEVEL, RESAMPLES, length, bootstrap="circular", seed=SEED)

@@ -48,7 +48,9 @@ def train_missing(
             nodes.check_nodes(contract)
             notify(f"Training with {resources}.")
         else:
-            stack.enter_context(local_session(resources.workers, _load_report))
+            trains = any(s.to_do and not s.contest.is_baseline for s in standing)
+            preload = ["cryptotune.tuning.loaded"] * trains + ["cryptotune.tuning.trainable"]
+            stack.enter_context(local_session(resources.workers, preload, _load_report))
         from cryptotune.tuning import runner
 
         stack.enter_context(quiet_tune())

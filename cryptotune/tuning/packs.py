@@ -10,7 +10,10 @@ from cryptotune.trials import Trial
 from cryptotune.tuning import cost
 
 LONGEST_SECONDS = 60.0
-SHORTEST_SECONDS = 2 * cost.COMPILE_SECONDS
+SHORTEST_SECONDS = 0.5
+SHARED_SECONDS = 4 * cost.COMPILE_SECONDS
+"""With less than this left of a program's trials, a second worker compiles it only as a last
+resort."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Packer:
     ) -> None:
         self._workers, self._seconds, self._width = workers, seconds, width
         self._groups: dict[Hashable, _Group] = {}
-        self._compiled_by: defaultdict[Hashable, set[str]] = defaultdict(set)
+        self._compiled_by: defaultdict[Hashable, set[str | None]] = defaultdict(set)
 
     def __bool__(self) -> bool:
         return bool(self._groups)
@@ -84,11 +87,14 @@ class Packer:
         def priority(key: Hashable) -> tuple[float, ...]:
             group = self._groups[key]
             holders = self._compiled_by.get(group.program, ())
-            affinity = 1 if worker in holders else -bool(holders)
-            return urgency(group.trials[0]), group.size, affinity, group.seconds * len(group.trials)
+            affinity = 1 if worker and worker in holders else -bool(holders)
+            seconds = group.seconds * len(group.trials)
+            worth_it = affinity >= 0 or seconds > SHARED_SECONDS
+            return urgency(group.trials[0]), worth_it, group.size, affinity, seconds
 
         key = max(self._groups, key=priority)
         group = self._groups[key]
+        self._compiled_by[group.program].add(worker)
         waiting = sum(g.seconds * len(g.trials) for g in self._groups.values())
         seconds = min(longest, max(SHORTEST_SECONDS, waiting / (2 * self._workers)))
         width = self._width(group.trials[0])

@@ -1,20 +1,17 @@
 """How many workers a search gets, and what each asks of Ray."""
 
 import os
-import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-import psutil
-
 from cryptotune.architectures import activation_values, multiply_adds
 from cryptotune.errors import InputError, unknown
 from cryptotune.trials import Trial
+from cryptotune.tuning import machine
 
 DEVICES = ("auto", "cpu", "gpu")
-WORKER_BYTES = 1_500_000_000
+WORKER_BYTES = 2_000_000_000
 WORKERS_PER_GPU = 2
 """One trains while the other compiles or writes to the store."""
 MAX_WIDTH = 16
@@ -93,27 +90,16 @@ def planned_resources(
     if address := cluster_address(address):
         return Resources(max(1, min(workers or 1, most)), device, address, counted=bool(workers))
     # Without the gpu extra's libraries, TensorFlow could not use a card that is there.
-    cards = _cards() if device == "gpu" or (device == "auto" and find_spec("nvidia")) else []
+    wanted = device == "gpu" or (device == "auto" and find_spec("nvidia"))
+    cards = machine.cards() if wanted else []
     if device == "gpu" and not cards:
         raise InputError(
             "--device gpu needs an NVIDIA card, and nvidia-smi finds none on this machine. "
             "Use --device cpu, or give a cluster's --address."
         )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = workers or min(cores or 1, psutil.virtual_memory().available // WORKER_BYTES)
+    count = workers or min(machine.cores(), machine.free_bytes() // WORKER_BYTES)
     if cards:
         count = min(count, WORKERS_PER_GPU * len(cards))
     return Resources(
         max(1, min(count, most)), "gpu" if cards else "cpu", card_bytes=min(cards, default=0)
     )
-
-
-def _cards() -> list[int]:
-    """The memory of each card that this process may use."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
-        return []
-    answer = subprocess.run(query + [f"--id={visible}"] * bool(visible), capture_output=True)
-    return [int(line) << 20 for line in answer.stdout.splitlines() if line.strip().isdigit()]

@@ -6,7 +6,7 @@ import secrets
 import socket
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -49,7 +49,6 @@ _LOCAL_SETTINGS = {
     # Ray's first try at its own socket often fails, and it would wait a second before the next.
     "RAY_raylet_client_connect_timeout_milliseconds": "20",
     "RAY_raylet_client_num_connect_attempts": "3000",
-    "RAY_enable_worker_prestart": "0",  # Tune starts workers of its own.
 }
 
 
@@ -58,8 +57,6 @@ def quiet_tune() -> Iterator[None]:
     """Tune as a plain scheduler: no logs, no snapshots, no keys, and Ctrl-C left to the caller."""
     from ray.tune.execution import class_cache
 
-    # Tune would copy the driver's AWS keys into Ray's actor and task listings, in clear.
-    harmless = {name for name in class_cache.ENV_VARS_TO_PROPAGATE if not name.startswith("AWS_")}
     loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.air", "ray.train")]
     levels = [logger.level for logger in loggers]
     try:
@@ -67,7 +64,9 @@ def quiet_tune() -> Iterator[None]:
             logger.setLevel(logging.CRITICAL)
         with (
             patch.dict(os.environ, TUNE_SETTINGS),
-            patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", harmless),
+            # Tune would copy the driver's AWS keys into Ray's listings, in clear. And actors with
+            # variables of their own cannot take over the workers that Ray has already started.
+            patch.multiple(class_cache, ENV_VARS_TO_PROPAGATE=(), DEFAULT_ENV_VARS={}),
             warnings.catch_warnings(action="ignore"),
         ):
             yield
@@ -77,13 +76,20 @@ def quiet_tune() -> Iterator[None]:
 
 
 @contextmanager
-def local_session(workers: int, meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Start Ray, and stop it afterwards. `meanwhile` runs in a thread while Ray is waited for."""
+def local_session(
+    workers: int, preload: Sequence[str] = (), meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[None]:
+    """Start Ray, and stop it afterwards.
+
+    Workers import the modules in `preload` as they start. `meanwhile` runs in a thread while Ray
+    is waited for.
+    """
     # Ray's socket paths must be short, and macOS's own temporary folder is not.
     parent = None if len(tempfile.gettempdir()) <= 24 else "/tmp"
     with (
         tempfile.TemporaryDirectory(prefix="ct", dir=parent, ignore_cleanup_errors=True) as scratch,
-        patch.dict(os.environ, _LOCAL_SETTINGS | WORKER_SETTINGS | {"KERAS_HOME": scratch}),
+        patch.dict(os.environ, _LOCAL_SETTINGS | WORKER_SETTINGS, KERAS_HOME=scratch),
+        patch.dict(os.environ, RAY_preload_python_modules=",".join(preload)),
     ):
         import ray
 

@@ -67,4 +67,7 @@ class PackTrainable(tune.Trainable):
             report.error, report.fatal = str(error), True
         except Exception as error:
             report.error = f"{type(error).__name__}: {error}"
+        if self._worker and self._worker.spent and not report.error:
+            # Tune replaces only an actor that fails. The driver finds the records in the store.
+            raise MemoryError("The worker retires, to free its compiled programs.")
         return {"report": report, "done": True}

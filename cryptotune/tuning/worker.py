@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from cryptotune import baselines
 from cryptotune.errors import CryptotuneError
-from cryptotune.imports import hide_unused_packages
 from cryptotune.store import open_store
 from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
 from cryptotune.trials import Record, RunFolder
@@ -15,6 +14,8 @@ from cryptotune.tuning.contract import Contract
 from cryptotune.tuning.packs import Pack
 from cryptotune.tuning.session import WORKER_SETTINGS
 
+MAX_PROGRAMS = 48
+"""The default study has 40."""
 UNSEEN_GPU = (
     "The node {node} offers Ray a GPU, but TensorFlow sees none there. Install the NVIDIA driver "
     "and `cryptotune[gpu]` on it, or use --device cpu."
@@ -31,9 +32,8 @@ class Post:
     """None where the workers are the search's own child processes."""
 
     def taken_up(self) -> "Worker":
-        """Make this process a worker. It must not have loaded TensorFlow yet."""
+        """Make this process a worker. TensorFlow must not have run anything yet."""
         os.environ.update(WORKER_SETTINGS)
-        hide_unused_packages()
         # A worker may well start in the middle of an outage.
         os.environ.setdefault(PATIENCE, str(PATIENCE_SECONDS))
         if self.contract:
@@ -43,7 +43,7 @@ class Post:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
             return Worker(self.run_url)
 
-        from cryptotune.engine import devices
+        from cryptotune.tuning.loaded import devices
 
         if not (cards := devices.gpus()):
             raise CryptotuneError(UNSEEN_GPU.format(node=socket.gethostname()))
@@ -54,6 +54,8 @@ class Worker:
     def __init__(self, run_url: str, device: str = "cpu") -> None:
         self._folder = RunFolder(open_store(run_url))
         self.name = f"{socket.gethostname()}:{os.getpid()} ({device})"
+        self.spent = False
+        """It holds so many compiled programs that a fresh process should take its place."""
 
     def run(self, pack: Pack) -> Iterator[str]:
         """Finish the pack's trials, yielding each one's key once its record is stored."""
@@ -70,10 +72,11 @@ class Worker:
             yield from ((baselines.fit(trial, samples), None) for trial in trials)
             return
 
-        from cryptotune.engine import keras_model, training
+        from cryptotune.tuning.loaded import keras_model, program, training
 
         checkpoints = folder.store.under("checkpoints")
         for trained in training.train(trials, samples, pack.width, checkpoints, pack.deadline):
             record = trained.record
             kept = record.trial.stage == "rerun" and record.status == "ok"
             yield record, keras_model.to_file(record.trial, trained.weights) if kept else None
+        self.spent = program.compiled_count() > MAX_PROGRAMS

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from cryptotune import InputError
 from cryptotune.data.bars import Bars
@@ -106,6 +107,18 @@ def test_the_paper_protocol_scales_by_all_bars_and_validates_on_the_test_part():
     paper = samples_of(frame, 15, 15, target="price", protocol="paper")
     assert (holdout.scaling.target_scale, paper.scaling.target_scale) == pytest.approx((9, 19))
     assert paper.validation.tolist() == paper.test.tolist() == holdout.test.tolist()
+
+
+def test_scaling_is_scikit_learns_and_leaves_a_constant_column_alone():
+    frame = simulated(300).assign(volume=7.0)
+    features = [("coin", column) for column in ("close", "high", "volume")]
+    prices = samples_of(frame, 200, 250, target="price", features=features)
+    expected = MinMaxScaler().fit(prices.values[:200]).transform(prices.values)
+    np.testing.assert_allclose(prices.inputs, expected, rtol=1e-6)
+    returns = samples_of(frame, 200, 250, features=features)
+    expected = StandardScaler().fit(returns.values[:200]).scale_
+    np.testing.assert_allclose(returns.scaling.scales, expected)
+    assert returns.scaling.scales[2] == 1
 
 
 def test_volatility_weighs_only_the_returns_so_far():

@@ -212,6 +212,25 @@ def test_kills_at_random_moments_change_no_result(whole, tmp_path):
     wait_for(lambda: not search.processes())
 
 
+def test_a_worker_with_too_many_programs_is_replaced_and_no_trial_suffers(tmp_path):
+    space = "space={optimizer: adam, activation: tanh, batch_size: [64, 128]}"
+    settings = [space, "baselines=[]", "epochs=1", "seeds=1"]
+    search = Search(tmp_path, "--coin=sim-walk", "--workers=1", *(f"--set={s}" for s in settings))
+    lower = "from cryptotune.tuning import worker\nworker.MAX_PROGRAMS = 2"
+    (tmp_path / "sitecustomize.py").write_text(lower)
+    search.env["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *sys.path])
+    records = [json.loads(record) for record in search.finish().records().values()]
+    workers = {r["trial"]["stage"]: r["worker"] for r in records if r["trial"]["model"] == "tiny"}
+    assert len(records) == 2 + 1 + 1
+    assert workers["search"] != workers["rerun"]
+
+
+def test_loading_the_engine_leaves_the_choice_of_a_card_open():
+    code = "import cryptotune.tuning.loaded\nfrom tensorflow.python.eager.context import context\n"
+    code += "print(context()._physical_devices)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None\n"
+
+
 def test_a_search_in_which_everything_diverges_fails_and_says_so(tmp_path):
     space = "space={optimizer: sgd, activation: linear, learning_rate: 1e9}"
     search = Search(tmp_path, "--coin", "sim-walk", "--set", space, "--set", "baselines=[]").finish(

@@ -1,9 +1,12 @@
 """Which workers a search gets, here and on a cluster, and how wide its packs are."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import DiskStore
+from cryptotune.tuning import machine
 from cryptotune.tuning.capacity import HEAD, Capacity, NodeType
 from cryptotune.tuning.contract import contract_for
 from cryptotune.tuning.resources import Resources, cluster_address, planned_resources
@@ -44,6 +47,18 @@ def test_local_gpus_come_from_nvidia_smi(monkeypatch, tmp_path):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 24576; echo 8192")
     (tmp_path / "nvidia-smi").chmod(0o755)
     assert planned_resources(9, 9, "gpu") == Resources(4, "gpu", card_bytes=8 << 30)
+
+
+@pytest.mark.parametrize(("limit", "workers"), [("max", 50), (str(21 * 10**9), 10), ("1000", 1)])
+def test_a_machine_of_many_cores_gets_the_workers_that_fit_its_memory_and_its_containers(
+    limit, workers, monkeypatch, tmp_path
+):
+    (tmp_path / "memory.max").write_text(f"{limit}\n")
+    monkeypatch.setattr(machine, "MEMORY_LIMITS", [tmp_path / "absent", tmp_path / "memory.max"])
+    monkeypatch.setattr(machine, "cores", lambda: 128)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: Mock(available=100 * 10**9))
+    monkeypatch.setattr("psutil.Process.memory_info", lambda self: Mock(rss=10**9))
+    assert planned_resources(1000, device="cpu").workers == workers
 
 
 def test_a_cluster_is_used_to_its_largest_size_and_no_further():

@@ -33,7 +33,7 @@ def test_packs_hold_each_trial_once_and_only_trials_that_can_share(picks, worker
         packer.add(TRIALS[i])
     packs = []
     while packer:
-        packs.append(packer.take().trials)
+        packs.append(packer.take("a").trials)
     assert sorted(t.key for pack in packs for t in pack) == sorted(TRIALS[i].key for i in picks)
     for pack in packs:
         kinds = {(t.contest, t.cell.batch_size, t.cell.activation == "softmax") for t in pack}
@@ -51,6 +51,15 @@ def test_a_worker_is_given_the_program_that_it_has_compiled():
     packer.compiled(first, "a")
     assert packer.take("b").trials[0].cell.batch_size != first.trials[0].cell.batch_size
     assert packer.take("a").trials[0].cell.batch_size == first.trials[0].cell.batch_size
+
+
+def test_a_few_short_trials_are_left_to_the_worker_that_compiles_their_program():
+    packer = Packer(64, lambda trial: 0.25, lambda trial: 1)
+    for trial in TRIALS:
+        packer.add(trial)
+    firsts = [packer.take().trials[0] for _ in range(16)]
+    programs = {(t.model, t.cell.batch_size, t.cell.activation == "softmax") for t in firsts}
+    assert len(programs) == 2 * 4 * 2
 
 
 def test_what_a_lost_worker_left_is_handed_out_again_and_the_rest_is_not(tmp_path):
