@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from cryptotune.api.export import export_folder
 from cryptotune.api.forecasting import next_forecast
 from cryptotune.api.listing import RunLike, Status, find_run, status_of
 from cryptotune.api.newest import Supply
@@ -102,6 +103,10 @@ class Run:
         """Rebuild every file that derives from the records. Returns where `report.html` is."""
         self.outcome = write_outputs(self.results, self.records)
         return f"{self.url}/report.html"
+
+    def export(self, destination: StoreLike) -> str:
+        """Copy the run, finished or not, to another store. Returns where the copy is."""
+        return export_folder(self.folder, destination).url
 
     def model(self, coin: str | None = None, model: str | None = None) -> Any:
         """A saved Keras model: by default, the coin's best on the validation part."""
