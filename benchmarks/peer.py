@@ -6,14 +6,14 @@ unrolls short windows, keeps JAX's compiled programs for the reruns, and validat
 
 import argparse
 import json
-import os
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
-from cryptotune.tuning.session import local_session, quiet_tune
+from cryptotune.tuning.session import WORKER_SETTINGS, local_session, quiet_tune
 
 SEEDS = 10
 STEPS_PER_EXECUTION = 32
@@ -47,17 +47,22 @@ def build(keras, model: str, activation: str, lookback: int):
     return keras.Sequential([keras.Input((lookback, 1)), *body, layers.Dense(1)])
 
 
-def trainable(options: argparse.Namespace, scratch: str):
+def settings(backend: str, scratch: str) -> dict[str, str]:
+    return {
+        "KERAS_BACKEND": backend,
+        "JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+        "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512",
+    }
+
+
+def trainable(options: argparse.Namespace):
     from ray import tune
 
     class Fit(tune.Trainable):
         def setup(self, config):
-            os.environ["KERAS_BACKEND"] = options.backend
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{scratch}/jax"
-            os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-            os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-            os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
-            os.environ["XLA_FLAGS"] = "--xla_cpu_prefer_vector_width=512"
             self.parts = parts(options.data, options.lookback)
 
         def reset_config(self, new_config):
@@ -95,10 +100,14 @@ def main() -> None:
     parser.add_argument("--gpu", action="store_true")
     options = parser.parse_args()
 
-    with local_session(options.workers), tempfile.TemporaryDirectory() as scratch:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch.dict(WORKER_SETTINGS, settings(options.backend, scratch)),
+        local_session(options.workers, preload=["ray.tune", "keras"]),
+    ):
         from ray import tune
 
-        fit = trainable(options, scratch)
+        fit = trainable(options)
 
         def run(cells: list[dict]) -> list[tuple[float, dict]]:
             with quiet_tune():

@@ -5,20 +5,19 @@ The second peer is stopped once it has taken longer than the first, unless --to-
 
 import argparse
 import compileall
-import contextlib
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 import cryptotune
+from benchmarks.timing import print_row, timed
 from cryptotune.architectures import multiply_adds
 from cryptotune.data.simulate import simulate
 
@@ -47,28 +46,7 @@ WORKLOADS = {
 }
 
 
-def timed(arguments: list[object], limit: float | None = None) -> float | None:
-    """The seconds that `python -m ARGUMENTS` takes; None if it was stopped at `limit`."""
-    began = time.perf_counter()
-    command = [sys.executable, "-m", *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
-        try:
-            code = process.wait(limit)
-        except subprocess.TimeoutExpired:
-            family = psutil.Process(process.pid).children(recursive=True)
-            for member in (process, *family):
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
-            process.wait()
-            return None
-        if code:
-            output.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{output.read()}")
-    return time.perf_counter() - began
-
-
-def ours(work: Workload, data: Path, options: argparse.Namespace) -> float | None:
+def ours(work: Workload, data: Path, options: argparse.Namespace) -> float:
     study = {
         "models": work.models,
         "baselines": [],
@@ -80,26 +58,27 @@ def ours(work: Workload, data: Path, options: argparse.Namespace) -> float | Non
     data.with_name("study.yaml").write_text(json.dumps(study))
     return timed(
         [
-            *("cryptotune", "search", "--data", data, "--study", data.with_name("study.yaml")),
+            *("-m", "cryptotune", "search", "--data", data),
+            *("--study", data.with_name("study.yaml")),
             *("--store", data.parent, "--name", "run", "--device", options.device),
         ]
-    )
+    ).seconds
 
 
-def peer(work: Workload, data: Path, options: argparse.Namespace, backend: str, limit=None):
+def peer(work: Workload, data: Path, options: argparse.Namespace, backend: str, limit: float):
     return timed(
         [
-            *("benchmarks.peer", data, "--backend", backend, "--workers", options.workers),
+            *("-m", "benchmarks.peer", data, "--backend", backend, "--workers", options.workers),
             *("--models", *work.models, "--activations", *work.activations),
             *("--lookback", work.lookback, "--epochs", work.epochs),
             *(["--gpu"] if options.device == "gpu" else []),
         ],
         limit,
-    )
+    ).seconds
 
 
-def operations_a_second(store: Path, batch_size: int | None = None) -> float:
-    """Needed arithmetic over training time. An update costs three forward passes' products."""
+def arithmetic(store: Path, batch_size: int | None) -> tuple[float, float]:
+    """The needed operations, and the training time. An update costs three forward passes."""
     run = cryptotune.open_run("run", store)
     operations = seconds = 0
     for record in run.records.values():
@@ -108,7 +87,14 @@ def operations_a_second(store: Path, batch_size: int | None = None) -> float:
             samples = len(run.folder.samples(trial.dataset).train) * record.epochs
             operations += 6 * multiply_adds(trial.layers, 1, trial.cell.lookback) * samples
             seconds += record.seconds
-    return operations / seconds
+    return operations, seconds
+
+
+def peak(workers: int) -> float:
+    """One worker's operations a second on a large product, while all are at it."""
+    command = [sys.executable, "-m", "benchmarks.peak"]
+    with ThreadPoolExecutor(workers) as pool:
+        return statistics.mean(map(float, pool.map(subprocess.check_output, [command] * workers)))
 
 
 def main() -> None:
@@ -126,27 +112,27 @@ def main() -> None:
         compileall.compile_dir(folder, quiet=1)
     hidden = {"CUDA_VISIBLE_DEVICES": ""} if options.device == "cpu" else {}
     os.environ.update(hidden)
-    peak = float(subprocess.check_output([sys.executable, "-m", "benchmarks.peak"]))
-    print(f"{psutil.cpu_count()} cores; one worker's peak is {peak / 1e9:.0f} GFLOP/s.\n")
-    print(
-        "| workload | cryptotune | JAX peer | TF peer | speed-up | aim | of peak | at batch 128 |"
-    )
-    print("|---" * 8 + "|")
+    most = peak(options.workers)
+    print(f"One worker's peak is {most / 1e9:.0f} GFLOP/s, with {options.workers} at once.\n")
+    columns = ["cryptotune", "JAX peer", "TF peer", "speed-up", "aim", "of peak", "at batch 128"]
+    print_row("workload", *columns, "arithmetic at peak", heading=True)
     for name in options.names or WORKLOADS:
         work = WORKLOADS[name]
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "walk.parquet")
             simulate("sim-walk", work.bars).frame.to_parquet(data)
             own = ours(work, data, options)
-            shares = [f"{operations_a_second(data.parent, b) / peak:.0%}" for b in (None, 128)]
+            (operations, training), at_128 = (arithmetic(data.parent, b) for b in (None, 128))
+            shares = [f"{o / t / most:.0%}" for o, t in [(operations, training), at_128]]
             peers, fastest = dict.fromkeys(BACKENDS, ""), math.inf
             for backend in options.peers:
-                limit = None if options.to_the_end or fastest == math.inf else fastest
+                limit = math.inf if options.to_the_end else fastest
                 seconds = peer(work, data, options, backend, limit)
-                peers[backend] = f"{seconds:.0f} s" if seconds else f"> {limit:.0f} s"
-                fastest = min(fastest, seconds or math.inf)
-            peers = [*peers.values(), f"{fastest / own:.1f}×" if options.peers else ""]
-        print("|", " | ".join([name, f"{own:.1f} s", *peers, f"{work.target}×", *shares]), "|")
+                peers[backend] = f"{seconds:.0f} s" if seconds < math.inf else f"> {limit:.0f} s"
+                fastest = min(fastest, seconds)
+        ratios = [f"{fastest / own:.1f}×" if options.peers else "", f"{work.target}×"]
+        floor = f"{operations / most / options.workers:.0f} s"
+        print_row(name, f"{own:.1f} s", *peers.values(), *ratios, *shares, floor)
 
 
 if __name__ == "__main__":
