@@ -128,10 +128,10 @@ def _leader(folder: RunFolder, standing: Standing) -> Leader:
 
 
 def _folders(store: Store) -> list[RunFolder]:
-    """In the order created. A run whose date cannot be read comes first."""
+    """In the order created. A run whose date cannot be read may be the latest, so it comes last."""
     created = {}
     for name in store.folders("runs"):
-        own, date = store.under(f"runs/{name}"), datetime.min.replace(tzinfo=UTC)
+        own, date = store.under(f"runs/{name}"), datetime.max.replace(tzinfo=UTC)
         with suppress(CryptotuneError, ValueError, KeyError, TypeError, OverflowError):
             if not own.exists("run.json"):
                 continue

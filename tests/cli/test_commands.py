@@ -89,12 +89,13 @@ def test_an_extended_run_is_no_longer_finished_and_loses_its_verdict(call, store
     assert (old["state"], old["to_do"], old["verdicts"]) == ("unfinished", 1, {})
 
 
-def test_a_damaged_run_hides_no_other(call, store):
+def test_a_damaged_run_hides_no_other_and_no_older_one_passes_for_the_latest(call, store):
     (store / "runs/a-new/run.json").write_text("{")
     assert [run["state"] for run in json.loads(call("runs", "--json"))] == [
-        "unreadable",
         "finished",
+        "unreadable",
     ]
+    assert "a-new/run.json is damaged" in call("predict", "latest", code=1)
 
 
 def test_one_run_shows_its_best_so_far_and_why_trials_crashed(call, store):
