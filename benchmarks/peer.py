@@ -50,6 +50,7 @@ def build(keras, model: str, activation: str, lookback: int):
 def settings(backend: str, scratch: str) -> dict[str, str]:
     return {
         "KERAS_BACKEND": backend,
+        "OMP_NUM_THREADS": "1",
         "JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",

@@ -49,7 +49,7 @@ def train_missing(
             notify(f"Training with {resources}.")
         else:
             trains = any(s.to_do and not s.contest.is_baseline for s in standing)
-            preload = ["cryptotune.tuning.loaded"] * trains + ["cryptotune.tuning.trainable"]
+            preload = ["cryptotune.tuning.loaded", "cryptotune.tuning.trainable"] if trains else []
             stack.enter_context(local_session(resources.workers, preload, _load_report))
         from cryptotune.tuning import runner
 

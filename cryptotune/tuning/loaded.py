@@ -1,9 +1,11 @@
 """The engine as a worker loads it. Loading looks for no device, so Ray may still assign one."""
 
 import gc
+import os
 
 from cryptotune.imports import collect_less, hiding
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Ray would set it only after NumPy has read it.
 collect_less()
 with hiding("jax", "matplotlib", "scipy", "sklearn"):
     from cryptotune.engine import devices, keras_model, program, training

@@ -64,9 +64,8 @@ def quiet_tune() -> Iterator[None]:
             logger.setLevel(logging.CRITICAL)
         with (
             patch.dict(os.environ, TUNE_SETTINGS),
-            # Tune would copy the driver's AWS keys into Ray's listings, in clear. And actors with
-            # variables of their own cannot take over the workers that Ray has already started.
-            patch.multiple(class_cache, ENV_VARS_TO_PROPAGATE=(), DEFAULT_ENV_VARS={}),
+            # Tune would copy the driver's AWS keys into Ray's actor and task listings, in clear.
+            patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", ()),
             warnings.catch_warnings(action="ignore"),
         ):
             yield
@@ -116,7 +115,9 @@ def local_session(
                     _temp_dir=scratch,
                     _plasma_directory=scratch,
                 )
-            yield
+            # Actors with variables of their own could not take over the workers just started.
+            with patch("ray.tune.execution.class_cache.DEFAULT_ENV_VARS", {}):
+                yield
         finally:
             ray.shutdown()
 
