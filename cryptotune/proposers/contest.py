@@ -1,8 +1,8 @@
 """A contest: the search for one model's best cell on one coin and fold."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from cryptotune.data.dataset import Dataset
@@ -44,7 +44,12 @@ class Contest:
         return 0 if self.is_baseline else self.study.cells_of(self.dataset.coin, self.model)
 
     def search_trial(self, settings: Settings, epochs: int, number: int | None = None) -> Trial:
-        return self._trial(settings, "search", self.study.seed, epochs, number)
+        return self._cached_trial(settings, "search", self.study.seed, epochs, number)
+
+    @cached_property
+    def _cached_trial(self) -> Callable[..., Trial]:
+        """Each of Optuna's generations looks at all the earlier trials again."""
+        return cache(self._trial)
 
     def reruns(self, winner: Settings) -> list[Trial]:
         """The winner with the seeds that follow the search's own."""

@@ -23,7 +23,7 @@ def generations(contest: Contest, epochs: int, records: Records) -> list[Trial]:
         for _, record in sorted(records.items())
         if (trial := record.trial).number is not None
         and trial.cell in contest.space
-        and trial.key == contest.search_trial(trial.cell, epochs).key
+        and trial.key == contest.search_trial(trial.cell, epochs, trial.number).key
     }
     trials: dict[Settings, Trial] = {}
     while len(trials) < contest.size and all(t.key in records for t in trials.values()):
