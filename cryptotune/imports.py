@@ -5,9 +5,12 @@ no use for. That takes seconds, and matplotlib writes to the home folder.
 """
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+
+_unwanted_by_keras: set[str] = set()
 
 
 @contextmanager
@@ -22,6 +25,13 @@ def hiding(*packages: str) -> Iterator[None]:
             del sys.modules[name]
 
 
-def collect_less() -> None:
-    """For a process of our own. Python would spend a quarter of its loading time on garbage."""
-    gc.set_threshold(100_000)
+def claim_process() -> None:
+    """Say that no code of the user's runs here, so that libraries may be set up for us alone."""
+    gc.set_threshold(100_000)  # Python would spend a quarter of its loading time on garbage.
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    _unwanted_by_keras.update(["jax", "matplotlib", "scipy", "sklearn"])
+
+
+def loading_keras() -> AbstractContextManager[None]:
+    """In a claimed process, Keras loads without its optional packages."""
+    return hiding(*_unwanted_by_keras)

@@ -15,6 +15,7 @@ import numpy as np
 
 from cryptotune.data.samples import Samples
 from cryptotune.errors import CryptotuneError, InputError, unknown
+from cryptotune.imports import loading_keras
 from cryptotune.proposers import standings
 from cryptotune.proposers.contest import Records
 from cryptotune.trials import Plan, Record, RunFolder
@@ -43,8 +44,8 @@ class Winner:
         coin, _, model = self.record.trial.contest
         if data := self.folder.model(self.record):
             with _silence(), contextlib.suppress(OSError, ValueError, KeyError, zipfile.BadZipFile):
-                from cryptotune.engine import keras_model
-
+                with loading_keras():
+                    from cryptotune.engine import keras_model
                 return keras_model.from_file(self.record.trial, data)
         raise CryptotuneError(
             f"The saved {model} network of {coin} in {self.folder.store.url} is missing or "

@@ -16,7 +16,7 @@ from cryptotune.cli.search import search
 from cryptotune.cli.terminal import echo
 from cryptotune.cli.winners import evaluate, predict, refit
 from cryptotune.errors import CryptotuneError
-from cryptotune.imports import collect_less
+from cryptotune.imports import claim_process
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -37,7 +37,7 @@ for _command in (search, runs, report, predict, evaluate, refit, export, data, c
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, turning each expected error into one message and its exit code."""
-    collect_less()
+    claim_process()
     try:
         sys.exit(cryptotune.main(arguments, prog_name="cryptotune", standalone_mode=False))
     except click.ClickException as error:

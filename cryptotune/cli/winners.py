@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -82,8 +83,10 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
             f"  trained to    {iso(row.trained_until)}\n"
             f"  verdict       {row.verdict}\n"
         )
+    other_coins = set(run.plan.coins) - set(forecasts["coin"])
     for note in run.notes:
-        if not any(f", {name}: " in note for name in run.study.baselines):
+        on_baseline = any(f", {name}: " in note for name in run.study.baselines)
+        if not on_baseline and re.split("[:, ]", note)[0] not in other_coins:
             say(note)
 
 

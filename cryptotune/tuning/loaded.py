@@ -3,11 +3,11 @@
 import gc
 import os
 
-from cryptotune.imports import collect_less, hiding
+from cryptotune.imports import claim_process, loading_keras
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Ray would set it only after NumPy has read it.
-collect_less()
-with hiding("jax", "matplotlib", "scipy", "sklearn"):
+claim_process()
+with loading_keras():
     from cryptotune.engine import devices, keras_model, program, training
 gc.freeze()
 
