@@ -13,7 +13,7 @@ dates:
   xrp: {start: 2021-09-27, test_start: 2021-10-03, end: 2021-10-03}
 split: [6, 0, 1]
 gaps: join        # The paper drops rows without a price.
-target: price     # Min-max scaled closes.
+target: price     # Min-max scaled closes, as it says. Its flat grid suggests changes: docs/papers.md.
 protocol: paper   # Open: its winning cells equal its final test scores, so it chose on the test day.
 
 epochs: 150
