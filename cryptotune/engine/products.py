@@ -37,7 +37,11 @@ def _by_input(d: Sequence[tf.Tensor], kernels: Tensors) -> tf.Tensor:
 
 def _by_kernels(x: tf.Tensor, d: Sequence[tf.Tensor]) -> Tensors:
     """xᵀ·d for each d"""
-    x = _kept(_flipped(x)) if x.shape[2] >= WIDE else _flipped(x)
+    if d[0].shape[2] == 1:  # As (dᵀ·x)ᵀ, it reads x in order, and no array has to move.
+        return [_flipped(_kept(tf.matmul(one, x, transpose_a=True))) for one in d]
+    if x.shape[2] < WIDE:
+        return [tf.matmul(x, one, transpose_a=True) for one in d]
+    x = _kept(_flipped(x))
     return [x @ one for one in d]
 
 

@@ -6,10 +6,11 @@ from cryptotune.engine.products import FEW_ROWS, WIDE, products, tf
 
 @pytest.mark.parametrize("rows", [FEW_ROWS, FEW_ROWS + 1])
 @pytest.mark.parametrize("inputs", [WIDE - 1, WIDE])
-def test_every_form_of_a_product_has_numpys_derivatives(rows, inputs):
+@pytest.mark.parametrize("columns", [1, 5])
+def test_every_form_of_a_product_has_numpys_derivatives(rows, inputs, columns):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2, rows, inputs))
-    kernels, d = rng.normal(size=(3, 2, inputs, 5)), rng.normal(size=(3, 2, rows, 5))
+    kernels, d = rng.normal(size=(3, 2, inputs, columns)), rng.normal(size=(3, 2, rows, columns))
 
     @tf.function(jit_compile=True)
     def derivatives(x, kernels, d):
