@@ -99,6 +99,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, required=True)
     parser.add_argument("--workers", type=int, required=True)
     parser.add_argument("--gpu", action="store_true")
+    parser.add_argument(
+        "--rerun", type=json.loads, default={}, help="{model: cell}, in the place of its winners"
+    )
     options = parser.parse_args()
 
     with (
@@ -140,8 +143,9 @@ def main() -> None:
             ]
         )
         finite = sorted((pair for pair in searched if np.isfinite(pair[0])), key=lambda p: -p[0])
-        winners = {cell["model"]: cell for _, cell in finite}
-        run([cell | {"seed": seed + 1} for cell in winners.values() for seed in range(SEEDS)])
+        winners = {cell["model"]: cell for _, cell in finite} | options.rerun
+        reruns = [cell | {"model": model} for model, cell in winners.items()]
+        run([cell | {"seed": seed + 1} for cell in reruns for seed in range(SEEDS)])
     print(json.dumps(winners))
 
 

@@ -13,7 +13,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cryptotune
@@ -30,6 +30,7 @@ class Case:
     bars: int
     study: dict = field(default_factory=dict)
     options: tuple[str, ...] = ()
+    program: tuple[str, ...] = ("-m", "cryptotune")
 
 
 def many(trials: int) -> Case:
@@ -39,6 +40,12 @@ def many(trials: int) -> Case:
     return Case(500, BRIEF | {"epochs": 1, "space": space | {"batch_size": 128, "lookback": 1}})
 
 
+UNPACKED = """
+from cryptotune.tuning import cost
+cost.trial_seconds = lambda *_: 1e3
+import cryptotune.__main__
+"""
+"""Takes each trial for a long one, so that each is a pack of its own."""
 LSTMS = {"models": ["lstm", "bilstm"], "baselines": []}
 GRID = BRIEF | {"space": {"activation": "tanh"}}
 BASELINES = BRIEF | {"baselines": ["arima", "prophet", "xgboost"]}
@@ -47,6 +54,7 @@ CASES = {
     "1-worker": Case(WEEK, LSTMS, ("--workers", "1")),
     "2-workers": Case(WEEK, LSTMS, ("--workers", "2")),
     "2k-trials": many(2_000),
+    "2k-packs": replace(many(2_000), program=("-c", UNPACKED)),
     "20k-trials": many(20_000),
     "10-weeks": Case(10 * WEEK, GRID),
     "week": Case(WEEK, GRID),
@@ -99,7 +107,7 @@ def search(name: str, folder: Path, store: str, data: Path | None) -> list[objec
     case = CASES[name]
     cryptotune.import_bars(data or simulate("sim-pattern", case.bars).frame, "coin", store=store)
     (folder / "study.yaml").write_text(json.dumps({"last": case.bars} | case.study))
-    command = ["-m", "cryptotune", "search", "--study", folder / "study.yaml", *case.options]
+    command = [*case.program, "search", "--study", folder / "study.yaml", *case.options]
     command += ["--name", "run", "--store", store]
     with counting_requests() as requests:
         began, timing = time.time(), timed(command)
@@ -135,7 +143,7 @@ def other_commands(repeat: list[object], store: str, copy: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--s3", metavar="URL", help="a prefix for the stores, which stay there")
+    parser.add_argument("--stores", help="a folder or S3 prefix for the stores, which stay there")
     parser.add_argument("--data", type=Path, help="a price file in the place of simulated bars")
     parser.add_argument("--commands", action="store_true", help="time other commands on each run")
     options = parser.parse_args()
@@ -143,7 +151,7 @@ def main() -> None:
     print_row(*columns, "worker after a quarter, at most", "S3 requests", heading=True)
     for name in options.names:
         with tempfile.TemporaryDirectory() as folder:
-            store = f"{options.s3 or folder}/{uuid.uuid4().hex}"
+            store = f"{options.stores or folder}/{uuid.uuid4().hex}"
             repeat = search(name, Path(folder), store, options.data)
             if options.commands:
                 other_commands(repeat, store, Path(folder, "copy"))

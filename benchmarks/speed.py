@@ -66,11 +66,13 @@ def ours(work: Workload, data: Path, options: argparse.Namespace) -> float:
 
 
 def peer(work: Workload, data: Path, options: argparse.Namespace, backend: str, limit: float):
+    # On noise the winner is luck, and its batch size decides what the reruns cost.
+    (winners,) = cryptotune.open_run("run", data.parent).best.values()
     return timed(
         [
             *("-m", "benchmarks.peer", data, "--backend", backend, "--workers", options.workers),
             *("--models", *work.models, "--activations", *work.activations),
-            *("--lookback", work.lookback, "--epochs", work.epochs),
+            *("--lookback", work.lookback, "--epochs", work.epochs, "--rerun", json.dumps(winners)),
             *(["--gpu"] if options.device == "gpu" else []),
         ],
         limit,
