@@ -177,7 +177,7 @@ def test_the_end_of_a_large_file_takes_one_ranged_request(s3_url, wire):
     assert [request.headers["Range"] for request in wire.requests] == [b"bytes=-65536"]
 
 
-def test_each_further_trial_costs_one_write_and_two_reads(s3_url, wire):
+def test_each_further_trial_costs_one_write_and_one_read(s3_url, wire):
     def requests_for(rates):
         bars = {"coin": CoinBars(simulated(), "1m")}
         cell = {"optimizer": "adam", "activation": "tanh", "batch_size": 16}
@@ -194,7 +194,7 @@ def test_each_further_trial_costs_one_write_and_two_reads(s3_url, wire):
         return len(wire.requests)
 
     rates = [0.001 * i for i in range(1, 13)]
-    assert requests_for(rates) - requests_for(rates[:2]) == 10 * 3
+    assert requests_for(rates) - requests_for(rates[:2]) == 10 * 2
 
 
 def test_keys_that_would_lead_out_of_a_folder_are_not_listed(s3_url):
