@@ -9,10 +9,18 @@ from tests.cluster.searches import STORE, STUDY
 from tests.servers import SeaweedFS, moto_endpoint, own_network, using  # noqa: F401
 
 LOCAL_SEARCH = """
-import json, sys, cryptotune
+import functools, json, sys, cryptotune
+
+@functools.cache
+def canary():
+    import ray
+    actor = ray.remote(num_cpus=0, runtime_env={"env_vars": {"CANARY": "1"}})(type("A", (), {}))
+    ray.get((handle := actor.remote()).__ray_ready__.remote())
+    return handle
 
 def keep_listings(progress):
     if progress.best:
+        canary()
         from ray._private.state import state
         tables = state._connect_and_get_accessor()
         rows = [*tables.get_actor_table(None, None), *tables.get_job_table()]

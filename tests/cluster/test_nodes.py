@@ -53,7 +53,8 @@ def gone(machine):
 
 def test_a_local_search_on_s3_keeps_its_keys_out_of_rays_listings(local_run):
     listed = (local_run / "listings").read_bytes()
-    assert b"PL_DISABLE_FORK" in listed  # Tune sets this in the place where it would put the keys
+    assert b"ResourceTrainable" in listed
+    assert b"CANARY" in listed  # An actor's variable, as Tune would pass the keys.
     assert not leaks(listed)
     assert count("local") == TRIALS
 
