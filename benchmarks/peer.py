@@ -82,6 +82,7 @@ def trainable(options: argparse.Namespace):
             )
             model.fit(*self.parts["train"], cell["batch_size"], options.epochs, verbose=0)
             x, y = self.parts["test" if cell["seed"] else "validation"]
+            model.steps_per_execution = 1  # Or JAX would take each window for a batch of its own.
             rmse = float(np.sqrt(np.mean((model.predict_on_batch(x) - y) ** 2)))
             keras.backend.clear_session(free_memory=False)
             return {"rmse": rmse, "done": True}
