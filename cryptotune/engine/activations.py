@@ -1,16 +1,49 @@
 """The five activations, with the choice among the pointwise four made at run time.
 
 One compiled program then serves sigmoid, relu, tanh and linear, and each lane has its own.
+Arrays are (L, units, ...). Each derivative needs only the output, so no input has to be kept.
 """
 
 import math
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from cryptotune.architectures import Activation
+from cryptotune.engine.products import total
 
-Activate = Callable[[tf.Tensor], tf.Tensor]
+
+class Activate(NamedTuple):
+    forward: Callable[[tf.Tensor], tf.Tensor]
+    backward: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+    """(the output y, the derivative d by it) → the derivative by the input."""
+
+    def taped(self, x: tf.Tensor) -> tf.Tensor:
+        """`forward`, with `backward` for a gradient tape."""
+
+        @tf.custom_gradient
+        def run(x: tf.Tensor) -> tuple[tf.Tensor, Any]:
+            y = self.forward(x)
+            return y, lambda d: self.backward(y, d)
+
+        return run(x)
+
+
+def _softmax(x: tf.Tensor) -> tf.Tensor:
+    powers = tf.exp(x - tf.reduce_max(x, 1, keepdims=True))
+    return powers / total(powers, 1)
+
+
+# XLA computes ½·tanh(x/2) + ½ faster than 1 / (1 + e⁻ˣ).
+SIGMOID = Activate(lambda x: 0.5 * tf.tanh(0.5 * x) + 0.5, lambda y, d: d * y * (1 - y))
+FIXED: dict[Activation, Activate] = {
+    "sigmoid": SIGMOID,
+    "softmax": Activate(_softmax, lambda y, d: y * (d - total(y * d, 1))),
+    "relu": Activate(tf.nn.relu, lambda y, d: tf.where(y > 0, d, 0.0)),
+    "tanh": Activate(tf.tanh, lambda y, d: d * (1 - y * y)),
+    "linear": Activate(tf.identity, lambda y, d: d),
+}
 
 # (a, c, floor): a·tanh(a·x) + c where a > 0; otherwise x, or 0 where x ≤ floor.
 COEFFICIENTS: dict[Activation, tuple[float, float, float]] = {
@@ -22,26 +55,10 @@ COEFFICIENTS: dict[Activation, tuple[float, float, float]] = {
 }
 
 
-def sigmoid(x: tf.Tensor) -> tf.Tensor:
-    """σ(x) = ½·tanh(x/2) + ½, which XLA computes faster than 1 / (1 + e⁻ˣ)."""
-    return 0.5 * tf.tanh(0.5 * x) + 0.5
-
-
-FIXED: dict[Activation, Activate] = {
-    "sigmoid": sigmoid,
-    "softmax": tf.nn.softmax,
-    "relu": tf.nn.relu,
-    "tanh": tf.tanh,
-    "linear": tf.identity,
-}
-
-
 def pointwise(coefficients: tf.Tensor) -> Activate:
-    """Each lane's own activation, from its row of `COEFFICIENTS`: (L, 3)."""
-
-    def activate(x: tf.Tensor) -> tf.Tensor:
-        shape = [-1] + [1] * (x.shape.rank - 1)
-        a, c, floor = (tf.reshape(column, shape) for column in tf.unstack(coefficients, axis=1))
-        return tf.where(a > 0, a * tf.tanh(a * x) + c, tf.where(x <= floor, 0.0, x))
-
-    return activate
+    """Each lane's own activation, from its row of `COEFFICIENTS`: (L, 3). Arrays have 3 axes."""
+    a, c, floor = tf.unstack(coefficients[:, :, None, None], axis=1)
+    return Activate(
+        lambda x: tf.where(a > 0, a * tf.tanh(a * x) + c, tf.where(x <= floor, 0.0, x)),
+        lambda y, d: tf.where(a > 0, d * (a * a - tf.square(y - c)), tf.where(y <= floor, 0.0, d)),
+    )

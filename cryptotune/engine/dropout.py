@@ -21,10 +21,11 @@ def _mix(x: tf.Tensor) -> tf.Tensor:
 def mask(
     seeds: tf.Tensor, update: tf.Tensor, layer: int, rates: tf.Tensor, shape: tuple[int, ...]
 ) -> tf.Tensor:
-    """0 with each lane's probability `rates` (L,), and otherwise 1 ÷ (1 − rate): (L, *shape)."""
+    """0 with each lane's probability `rates` (L,), else 1 ÷ (1 − rate): (L, F, T, B)."""
     key = _mix(_mix(seeds + np.uint32(layer)) + tf.cast(update, tf.uint32) * _GOLDEN)
-    positions = tf.cast(tf.range(math.prod(shape)), tf.uint32)
-    bits = _mix(key[:, None] + positions * _GOLDEN)
-    rates = rates[:, None]
+    units, columns = shape[0], math.prod(shape[1:])
+    positions = tf.cast(tf.range(units)[:, None] + units * tf.range(columns), tf.uint32)
+    bits = _mix(key[:, None, None] + positions * _GOLDEN)
+    rates = rates[:, None, None]
     kept = tf.cast(tf.bitwise.right_shift(bits, 8), tf.int32) >= tf.cast(rates * 2**24, tf.int32)
     return tf.reshape(tf.where(kept, 1 / (1 - rates), 0.0), [-1, *shape])

@@ -1,7 +1,7 @@
 """Trials side by side on the device: moves their arrays there, and calls their program."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -9,10 +9,10 @@ import tensorflow as tf
 from cryptotune.architectures import Dropout
 from cryptotune.data.samples import Samples
 from cryptotune.engine import activations, optimizers
-from cryptotune.engine.cells import Tensors
 from cryptotune.engine.learner import Arrays, Learner, epoch_order
 from cryptotune.engine.network import Network
 from cryptotune.engine.optimizers import Slot
+from cryptotune.engine.products import Tensors
 from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, forecaster, trainer
 from cryptotune.trials import Trial
 
@@ -52,9 +52,19 @@ class Lanes:
         )
 
     def stacked(self, arrays: Sequence[Arrays]) -> Tensors:
-        """Each trial's arrays as tensors with a lane axis."""
-        lanes = [arrays[i] for i in self._pad]
-        return [tf.constant(np.stack(column)) for column in zip(*lanes, strict=True)]
+        """Each trial's blocks, or its slots, as packed tensors with a lane axis."""
+        layout = self._program.network.layout
+        lanes = [_each_kind(layout.packed, own, len(layout.blocks)) for own in arrays]
+        columns = zip(*(lanes[i] for i in self._pad), strict=True)
+        return [tf.constant(np.stack(column)) for column in columns]
+
+    def unstacked(self, tensors: Tensors, lanes: Iterable[int]) -> list[Arrays]:
+        """The inverse of `stacked`, for those lanes."""
+        layout, arrays = self._program.network.layout, [x.numpy() for x in tensors]
+        return [
+            _each_kind(layout.unpacked, [x[lane] for x in arrays], len(layout.groups))
+            for lane in lanes
+        ]
 
     @property
     def _steps_per_epoch(self) -> int:
@@ -107,6 +117,13 @@ class Lanes:
         )
         by_lane = outputs.numpy().swapaxes(0, 1).reshape(self._program.lanes, -1)
         return self._samples.prices(origins, by_lane[:, : len(origins)])
+
+
+def _each_kind(convert: Callable[[Arrays], Arrays], arrays: Arrays, count: int) -> Arrays:
+    """Slots hold three kinds of array in turn, and blocks one. Each kind has `count` arrays."""
+    kinds = len(arrays) // count
+    converted = [convert(arrays[kind::kinds]) for kind in range(kinds)]
+    return [array for together in zip(*converted, strict=True) for array in together]
 
 
 def _padded(array: np.ndarray, rows: int) -> np.ndarray:

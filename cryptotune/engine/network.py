@@ -1,6 +1,7 @@
 """A layer list as a pure function of its weights."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,6 @@ import numpy as np
 import tensorflow as tf
 
 from cryptotune.architectures import (
-    GATES,
     Conv1D,
     Dense,
     Dropout,
@@ -18,17 +18,19 @@ from cryptotune.architectures import (
     last_recurrent,
     multiply_adds,
 )
-from cryptotune.engine import activations, recurrence
+from cryptotune.engine import activations
 from cryptotune.engine.activations import Activate
-from cryptotune.engine.cells import CELLS, Tensors
-from cryptotune.engine.products import products
+from cryptotune.engine.cells import CELLS
+from cryptotune.engine.layout import Block, Layout
+from cryptotune.engine.products import Tensors, columns, products
+from cryptotune.engine.recurrence import Recurrence
 from cryptotune.engine.weights import Weight, weights_of
 
 Drop = Callable[[int, tf.Tensor], tf.Tensor]
 """Applies the dropout layer at a position in the list."""
 
 MERGES: dict[str, Callable[[tf.Tensor, tf.Tensor], tf.Tensor]] = {
-    "concat": lambda a, b: tf.concat([a, b], axis=-1),
+    "concat": lambda a, b: tf.concat([a, b], axis=1),
     "sum": tf.add,
     "mul": tf.multiply,
     "ave": lambda a, b: (a + b) / 2,
@@ -54,8 +56,18 @@ class Network:
     def _blocks(self, weight: Weight) -> int:
         return (weight.gates if self.loops else 1) * weight.learns(self.lookback)
 
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(
+            tuple(
+                Block((math.prod(w.shape[:-1]), w.shape[-1] // self._blocks(w)), w.is_kernel)
+                for w in self.weights
+                for _ in range(self._blocks(w))
+            )
+        )
+
     def to_blocks(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        """Keras's weights as the matrices that `forward` takes, less those that cannot learn."""
+        """Keras's weights as matrices, less those that cannot learn."""
         return [
             block
             for weight, array in zip(self.weights, arrays, strict=True)
@@ -73,9 +85,9 @@ class Network:
             for weight, unchanged in zip(self.weights, initial, strict=True)
         ]
 
-    def forward(self, blocks: Tensors, x: tf.Tensor, searched: Activate, drop: Drop) -> tf.Tensor:
-        """The forecasts (L, B) for windows `x` (L, T, B, F)."""
-        weights = iter(blocks)
+    def forward(self, packed: Tensors, x: tf.Tensor, searched: Activate, drop: Drop) -> tf.Tensor:
+        """The forecasts (L, B) for windows `x` (L, F, T, B)."""
+        weights = iter(self.layout.views(packed))
         for position, layer in enumerate(self.layers):
             if isinstance(layer, Dropout):
                 x = drop(position, x)
@@ -83,18 +95,17 @@ class Network:
             activate = activations.FIXED[layer.activation] if layer.activation else searched
             match layer:
                 case Conv1D():
-                    taps = _taps(x, layer.kernel_size)
-                    x = activate(*_affine(taps, [next(weights)], [next(weights)]))
+                    x = _dense(_taps(x, layer.kernel_size), next(weights), next(weights), activate)
                 case Dense():
-                    x = activate(*_affine(x, [next(weights)], [next(weights)]))
+                    x = _dense(x, next(weights), next(weights), activate)
                 case Recurrent():
                     whole = position < last_recurrent(self.layers)
                     output = self._recur(layer, weights, x, activate, whole)
                     if layer.bidirectional:
-                        back = self._recur(layer, weights, tf.reverse(x, [1]), activate, whole)
-                        output = MERGES[layer.merge_mode](output, tf.reverse(back, [1]))
+                        back = self._recur(layer, weights, tf.reverse(x, [2]), activate, whole)
+                        output = MERGES[layer.merge_mode](output, tf.reverse(back, [2]))
                     x = output
-        return x[:, 0, :, 0]
+        return x[:, 0, 0]
 
     def _recur(
         self,
@@ -104,35 +115,28 @@ class Network:
         activate: Activate,
         whole: bool,
     ) -> tf.Tensor:
-        """One direction's outputs: all (L, T, B, H) if `whole`, else the last (L, 1, B, H)."""
-        cell, entries = CELLS[layer.type]
-        count = GATES[layer.type] if self.loops else 1
+        """One direction's outputs: all (L, H, T, B) if `whole`, else the last (L, H, 1, B)."""
+        cell = CELLS[layer.type]
+        count = cell.gates if self.loops else 1
         kernels, recurrent, biases = (
             list(itertools.islice(weights, n)) for n in (count, count * (self.lookback > 1), count)
         )
-        inputs = _affine(x, kernels, [b[:, :1] for b in biases])
-        second_biases = [b[:, 1:] for b in biases if layer.type == "gru"]
-
-        def gates(blocks: Tensors) -> Tensors:
-            return blocks if self.loops else tf.split(blocks[0], GATES[layer.type], axis=-1)
-
-        def step(p: Tensors, q: Tensors, q_biases: Tensors, state: Tensors) -> Tensors:
-            if q_biases:
-                q = [block + bias for block, bias in zip(q, q_biases, strict=True)]
-            return cell(gates(p), gates(q), state, activate)
-
-        zero = [tf.zeros([x.shape[0], x.shape[2], layer.units]) for _ in range(entries)]
+        inputs = [_like(x, p) for p in products(kernels, columns(x))]
+        recurrence = Recurrence(cell, activate, whole)
         run = recurrence.looped if self.loops else recurrence.unrolled
-        outputs, last = run(step, inputs, recurrent, second_biases, zero)
-        return outputs if whole else last[:, None]
+        return run(inputs, recurrent, biases)
 
 
-def _affine(x: tf.Tensor, kernels: Tensors, biases: Tensors) -> Tensors:
-    pairs = zip(products(recurrence.rows(x), kernels), biases, strict=True)
-    return [tf.reshape(product + bias, [*x.shape[:-1], -1]) for product, bias in pairs]
+def _dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, activate: Activate) -> tf.Tensor:
+    return _like(x, activate.taped(products([kernel], columns(x))[0] + bias[:, 0, :, None]))
+
+
+def _like(x: tf.Tensor, flat: tf.Tensor) -> tf.Tensor:
+    """(L, C, T·B) with the time steps and samples of `x`."""
+    return tf.reshape(flat, [*flat.shape[:2], *x.shape[2:]])
 
 
 def _taps(x: tf.Tensor, size: int) -> tf.Tensor:
     """Each time step beside the `size` − 1 before it, with zeros before the window's start."""
-    padded = tf.pad(x, [[0, 0], [size - 1, 0], [0, 0], [0, 0]])
-    return tf.concat([padded[:, tap : tap + x.shape[1]] for tap in range(size)], axis=-1)
+    padded = tf.pad(x, [[0, 0], [0, 0], [size - 1, 0], [0, 0]])
+    return tf.concat([padded[:, :, tap : tap + x.shape[2]] for tap in range(size)], axis=1)

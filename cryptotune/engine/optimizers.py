@@ -32,16 +32,16 @@ RULES = {
 }
 
 Slot = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
-"""A weight with its two moments: (w, m, v), each (L, rows, columns)."""
+"""A weight with its two moments: (w, m, v), each (L, values)."""
 
 
 def update(
     rules: tf.Tensor, learning_rate: tf.Tensor, t: tf.Tensor
 ) -> Callable[[Slot, tf.Tensor], Slot]:
     """The function that applies update `t` (L,) to one slot. `rules` is (L, 7)."""
-    rule = Rule(*tf.unstack(rules[:, :, None, None], axis=1))
-    t = t[:, None, None]
-    rate = learning_rate[:, None, None] * tf.sqrt(1 - rule.kappa**t) / (1 - rule.beta1**t)
+    rule = Rule(*tf.unstack(rules[:, :, None], axis=1))
+    t = t[:, None]
+    rate = learning_rate[:, None] * tf.sqrt(1 - rule.kappa**t) / (1 - rule.beta1**t)
     uses_max = rule.uses_max > 0
 
     def apply(slot: Slot, g: tf.Tensor) -> Slot:

@@ -1,54 +1,66 @@
 """Matrix products and their derivatives, in the forms that XLA computes fastest.
 
-Left alone, XLA transposes a whole kernel for each derivative by the input, and takes the
-derivative by the kernel with a slower library. Transposing the right array ourselves avoids both.
+A kernel is (L, C, F) and its input (L, F, N), with a column for each sample. As the left factor a
+kernel is read where it lies, and a batch fills whole vectors whatever the number of units.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
-from cryptotune.engine.cells import Tensors
-
-WIDE = 128
-"""Below this many inputs, a transposition costs more than it saves."""
-FEW_ROWS = 32
+Tensors = list[tf.Tensor]
 
 
-def products(x: tf.Tensor, kernels: Tensors) -> Tensors:
-    """x·W for each kernel W: (L, R, F) and (L, F, C) give (L, R, C)."""
+def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
+    """W·x for each kernel W."""
 
     @tf.custom_gradient
     def run(x: tf.Tensor, kernels: Tensors) -> tuple[Tensors, Any]:
-        return [x @ w for w in kernels], lambda *d: [_by_input(d, kernels), *_by_kernels(x, d)]
+        def gradient(*d: tf.Tensor) -> Tensors:
+            return [by_input(kernels, x.shape[2])(d), *by_kernels(x, d)]
+
+        return [w @ x for w in kernels], gradient
 
     return list(run(x, kernels))
 
 
-def _by_input(d: Sequence[tf.Tensor], kernels: Tensors) -> tf.Tensor:
-    """Σ d·Wᵀ"""
-    pairs = list(zip(d, kernels, strict=True))
-    if d[0].shape[1] <= FEW_ROWS and kernels[0].shape[1] >= WIDE:
-        return _flipped(_kept(tf.add_n([w @ _kept(_flipped(one)) for one, w in pairs])))
-    return tf.add_n([tf.matmul(one, w, transpose_b=True) for one, w in pairs])
+def by_input(kernels: Tensors, width: int) -> Callable[[Sequence[tf.Tensor]], tf.Tensor]:
+    """The function d → Σ Wᵀ·d, for `width` columns in all. If they are few, it transposes them."""
+    if all(w.shape[1] > 1 and w.shape[2] > 2 * width for w in kernels):
+        return lambda d: _transposed(
+            tf.add_n([_transposed(one) @ w for w, one in zip(kernels, d, strict=True)])
+        )
+    transposed = [_transposed(w) for w in kernels]
+    return lambda d: tf.add_n([w @ one for w, one in zip(transposed, d, strict=True)])
 
 
-def _by_kernels(x: tf.Tensor, d: Sequence[tf.Tensor]) -> Tensors:
-    """xᵀ·d for each d"""
-    if d[0].shape[2] == 1:  # As (dᵀ·x)ᵀ, it reads x in order, and no array has to move.
-        return [_flipped(_kept(tf.matmul(one, x, transpose_a=True))) for one in d]
-    if x.shape[2] < WIDE:
-        return [tf.matmul(x, one, transpose_a=True) for one in d]
-    x = _kept(_flipped(x))
-    return [x @ one for one in d]
+def by_kernels(x: tf.Tensor, d: Sequence[tf.Tensor]) -> Tensors:
+    """d·xᵀ for each d"""
+    return [tf.matmul(one, x, transpose_b=True) for one in d]
 
 
-def _flipped(x: tf.Tensor) -> tf.Tensor:
-    return tf.transpose(x, [0, 2, 1])
+def total(x: tf.Tensor, axis: int) -> tf.Tensor:
+    """The sum along axis 1 or 2, which is kept. XLA is faster at a product with ones."""
+    lanes, height, width = x.shape
+    (ones,) = apart([tf.ones([lanes, 1, height] if axis == 1 else [lanes, width, 1])])
+    return ones @ x if axis == 1 else x @ ones
 
 
-def _kept(x: tf.Tensor) -> tf.Tensor:
-    """An array of its own, which XLA cannot fold back into a product."""
-    return tf.ensure_shape(xla.optimization_barrier(x)[0], x.shape)
+def columns(x: tf.Tensor) -> tf.Tensor:
+    """(L, F, T, B) as (L, F, T·B), for one product over all time steps."""
+    return tf.reshape(x, [*x.shape[:2], -1])
+
+
+def apart(arrays: Tensors) -> Tensors:
+    """The same arrays, which XLA must finish before it uses any, and cannot fuse with a use."""
+    pairs = zip(xla.optimization_barrier(*arrays), arrays, strict=True)
+    return [tf.ensure_shape(finished, array.shape) for finished, array in pairs]
+
+
+def _transposed(x: tf.Tensor) -> tf.Tensor:
+    """Fused with a neighbour, or folded into a product, a transposition is several times slower."""
+    if 1 in x.shape[1:]:
+        return tf.transpose(x, [0, 2, 1])
+    return apart([tf.transpose(apart([x])[0], [0, 2, 1])])[0]

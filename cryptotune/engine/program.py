@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from cryptotune.engine import activations, dropout, optimizers
-from cryptotune.engine.cells import Tensors
 from cryptotune.engine.network import Drop, Network
 from cryptotune.engine.optimizers import Slot
+from cryptotune.engine.products import Tensors
 
 FORECAST_BATCH = 128
 
@@ -51,8 +51,9 @@ class Program:
         """The forecasts (L, B) from the windows that end at rows `origins` (L, B)."""
         back = tf.range(self.network.lookback - 1, -1, -1)
         windows = tf.gather(inputs, origins[:, None, :] - back[None, :, None])
-        searched = tf.nn.softmax if self.softmax else activations.pointwise(knobs.activation)
-        return self.network.forward(blocks, windows, searched, drop)
+        softmax = activations.FIXED["softmax"]
+        searched = softmax if self.softmax else activations.pointwise(knobs.activation)
+        return self.network.forward(blocks, tf.transpose(windows, [0, 3, 1, 2]), searched, drop)
 
 
 def compiled_count() -> int:
@@ -99,7 +100,7 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
             gradients = tape.gradient(predicted, blocks, d_predicted)
             # Ties every update to the last gradient computed. Without that order, XLA copies each
             # kernel that the backward pass still reads.
-            rate = knobs.learning_rate + 0 * gradients[0][:, 0, 0]
+            rate = knobs.learning_rate + 0 * gradients[0][:, 0]
             apply = optimizers.update(knobs.rule, rate, tf.cast(t, tf.float32))
             slots = [apply(*pair) for pair in zip(slots, gradients, strict=True)]
             return i + 1, slots, errors.write(i, tf.reduce_sum(error * error, axis=1))

@@ -1,111 +1,169 @@
-"""Runs a cell over a window, either written out step by step or as a loop.
+"""Runs a cell over a window, forward and backward, either written out step by step or as a loop.
 
 Weights come in *blocks*: one matrix for all gates when written out, and one for each gate in a
 loop, which is the faster form in each case. The state starts at zero, so the first step needs no
-recurrent product.
+recurrent product. A recurrent kernel's gradient is one product over all steps.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
-from cryptotune.engine.cells import Tensors
+from cryptotune.engine.activations import Activate
+from cryptotune.engine.cells import Cell, Pair
+from cryptotune.engine.products import Tensors, apart, by_input, by_kernels, columns, total
 
-Step = Callable[[Tensors, Tensors, Tensors, Tensors], Tensors]
-"""(projected input, projected state, its biases, state) → the next state."""
-
-
-def unrolled(
-    step: Step, inputs: Tensors, kernels: Tensors, biases: Tensors, zero: Tensors
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """`inputs` are projected blocks (L, T, B, ·). Returns all outputs (L, T, B, H) and the last."""
-    state, outputs = zero, []
-    for t, p in enumerate(zip(*(tf.unstack(block, axis=1) for block in inputs), strict=True)):
-        q = [state[0] @ kernel for kernel in kernels] if t else [tf.zeros_like(x) for x in p]
-        state = step(list(p), q, biases, state)
-        outputs.append(state[0])
-    return tf.stack(outputs, axis=1), state[0]
+LONG = 8
+"""From this many steps, multiplying the first state's zeros costs less than cutting them out."""
 
 
-def looped(
-    step: Step, inputs: Tensors, kernels: Tensors, biases: Tensors, zero: Tensors
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The same as `unrolled`, with a compile time that does not grow with the window.
+@dataclass(frozen=True)
+class Recurrence:
+    """Both forms take blocks of projected inputs (L, ·, T, B), recurrent kernels and biases.
 
-    Its backward pass takes each recurrent kernel's gradient in one product over all steps, where
-    automatic differentiation would take and add one for each step.
+    A bias (L, 1 or 2, ·) has a row for p and perhaps one for q. The result is every output
+    (L, H, T, B) if `whole`, else the last (L, H, 1, B).
     """
-    steps = inputs[0].shape[1]
 
-    @tf.custom_gradient
-    def run(inputs: Tensors, kernels: Tensors, biases: Tensors) -> tuple[Any, Any]:
-        first_p, first_q = _at(inputs, 0), [tf.zeros_like(zero[0]) for _ in kernels]
+    cell: Cell
+    activate: Activate
+    whole: bool
 
-        def forward(t: tf.Tensor, state: Tensors, states: Tensors, qs: Tensors) -> tuple[Any, ...]:
-            q = [state[0] @ kernel for kernel in kernels]
-            after = step(_at(inputs, t), q, biases, state)
-            return t + 1, after, _put(states, t - 1, state), _put(qs, t - 1, q)
+    def unrolled(self, inputs: Tensors, kernels: Tensors, biases: Tensors) -> tf.Tensor:
+        cell, gates = self.cell, self.cell.gates
+        lanes, rows, steps, samples = inputs[0].shape
+        zero = tf.zeros([lanes, rows // gates, samples])
 
-        start = step(first_p, first_q, biases, zero)
-        _, last, states, qs = tf.while_loop(
-            lambda t, *_: t < steps,
-            forward,
-            (1, start, _room(zero, steps - 1), _room(first_q, steps - 1)),
-        )
+        def by_q(d: Tensors) -> tf.Tensor:
+            return tf.concat([d[0][:, : -rows // gates], d[1]], 1) if cell.two_biases else d[0]
 
-        def pull_back(p: Tensors, q: Tensors, state: Tensors, d_after: Tensors) -> list[Tensors]:
-            with tf.GradientTape() as tape:
-                tape.watch([p, q, state])
-                after = step(p, q, biases, state)
-            return tape.gradient(after, [p, q, state], d_after, unconnected_gradients="zero")
+        @tf.custom_gradient
+        def run(inputs: Tensors, kernels: Tensors, biases: Tensors) -> tuple[tf.Tensor, Any]:
+            kept, states = [], [[zero] * cell.entries]
+            for t, p in enumerate(tf.unstack(inputs[0], axis=2)):
+                q = kernels[0] @ states[t][0] if t else tf.zeros_like(p)
+                p, q = (tf.split(x, gates, axis=1) for (x,) in self._biased([p], [q], biases))
+                kept.append(apart(cell.keep(p, q, self.activate)))
+                states.append(cell.after(kept[t], states[t], self.activate))
+            outputs = [state[0] for state in states[1:]]
 
-        def gradient(d_earlier: tf.Tensor, d_last: tf.Tensor) -> Tensors:
-            def backward(t: tf.Tensor, d: Tensors, dps: Tensors, dqs: Tensors) -> tuple[Any, ...]:
-                dp, dq, d = pull_back(_at(inputs, t), _at(qs, t - 1), _at(states, t - 1), d)
-                through = [
-                    tf.matmul(*pair, transpose_b=True) for pair in zip(dq, kernels, strict=True)
-                ]
-                d[0] += tf.add_n(through + _at([d_earlier], t - 1))
-                return t - 1, d, _put(dps, t, dp), _put(dqs, t - 1, dq)
+            def gradient(d_result: tf.Tensor) -> Tensors:
+                through = by_input(kernels, (steps - 1) * samples)
+                d, d_outputs = [zero] * cell.entries, tf.unstack(d_result, axis=2)
+                d_steps: list[Tensors] = []
+                d_q: Tensors = []
+                for t in reversed(range(steps)):
+                    if d_outputs:
+                        d[0] += d_outputs.pop()
+                    d_kept, d = cell.backward(kept[t], states[t], d, self.activate)
+                    d_kept, d = _both_apart([tf.concat(d_kept[:gates], 1), *d_kept[gates:]], d)
+                    d_steps.insert(0, d_kept)
+                    if t:
+                        d_q.insert(0, by_q(d_kept))
+                        d[0] += through(d_q[:1])
+                d_kernels = kernels and by_kernels(tf.concat(outputs[:-1], 2), [tf.concat(d_q, 2)])
+                d_all = [tf.stack(over_time, 2) for over_time in zip(*d_steps, strict=True)]
+                sums = [total(columns(x), 2) for x in d_all]
+                return [d_all[0], *d_kernels, self._bias(sums[0], by_q(sums))]
 
-            _, d, dps, dqs = tf.while_loop(
-                lambda t, *_: t > 0,
-                backward,
-                (steps - 1, [d_last, *zero[1:]], _room(first_p, steps), _room(first_q, steps - 1)),
-            )
-            first_dp, first_dq, _ = pull_back(first_p, first_q, zero, d)
-            d_kernels = [tf.matmul(rows(states[0]), rows(dq), transpose_a=True) for dq in dqs]
-            d_biases = [
-                tf.reduce_sum(rows(dq), 1, keepdims=True) + tf.reduce_sum(first, 1, keepdims=True)
-                for dq, first in zip(dqs, first_dq, strict=True)
-            ]
-            return _put(dps, 0, first_dp) + d_kernels + d_biases[: len(biases)]
+            return tf.stack(outputs if self.whole else outputs[-1:], axis=2), gradient
 
-        return (states[0], last[0]), gradient
+        return run(inputs, kernels, biases)
 
-    earlier, last = run(inputs, kernels, biases)
-    return tf.concat([earlier, last[:, None]], axis=1), last
+    def looped(self, inputs: Tensors, kernels: Tensors, biases: Tensors) -> tf.Tensor:
+        """Its compile time does not grow with the window.
+
+        To stay in the cache, one set of arrays holds first the inputs, then what the steps keep,
+        and then the derivatives.
+        """
+        cell, gates = self.cell, self.cell.gates
+        lanes, units, steps, samples = inputs[0].shape
+        zero, room = tf.zeros([lanes, units, samples]), tf.zeros([lanes, units, steps, samples])
+
+        def by_q(d: Tensors) -> Tensors:
+            return d[: gates - 1] + d[-1:]
+
+        @tf.custom_gradient
+        def run(inputs: Tensors, kernels: Tensors, biases: Tensors) -> tuple[tf.Tensor, Any]:
+            def forward(t: tf.Tensor, q: Tensors, state: Tensors, stored: Pair) -> Any:
+                p, q = self._biased(_at(stored[0][:gates], t), q, biases)
+                now = apart(cell.keep(p, q, self.activate))
+                stored = _put(stored[0], t, now), _put(stored[1], t, state)
+                return cell.after(now, state, self.activate), stored
+
+            def later(t: tf.Tensor, state: Tensors, stored: Pair) -> Any:
+                return forward(t, [kernel @ state[0] for kernel in kernels], state, stored)
+
+            # With its constants hidden, the step before a loop shares the loop's machine code.
+            first, *zeros = apart([tf.constant(0), *[zero] * (gates + cell.entries)])
+            rooms = inputs + [room] * cell.two_biases, [room] * cell.entries
+            start = forward(first, zeros[:gates], zeros[gates:], rooms)
+            last, (kept, states) = _loop(range(1, steps), later, start)
+
+            def gradient(d_result: tf.Tensor) -> Tensors:
+                through = by_input(kernels, (steps - 1) * samples)
+
+                def backward(t: tf.Tensor, d: Tensors, stored: Tensors) -> Any:
+                    d_kept, d = _both_apart(
+                        *cell.backward(_at(stored, t), _at(states, t), apart(d), self.activate)
+                    )
+                    return d_kept, d, _put(stored, t, d_kept)
+
+                def earlier(t: tf.Tensor, d_kept: Tensors, d: Tensors, stored: Tensors) -> Any:
+                    own = _at([d_result], t) if self.whole else []
+                    d_h = tf.add_n([d[0], through(by_q(d_kept)), *own])
+                    return backward(t, [d_h, *d[1:]], stored)
+
+                (final,) = apart([tf.constant(steps - 1)])
+                start = backward(final, [d_result[:, :, -1], *zeros[gates + 1 :]], kept)
+                *_, d_all = _loop(range(steps - 2, -1, -1), earlier, start)
+                h, *d_q = (columns(x[:, :, int(steps < LONG) :]) for x in (states[0], *by_q(d_all)))
+                sums = [total(columns(x), 2) for x in d_all]
+                return [*d_all[:gates], *by_kernels(h, d_q), *map(self._bias, sums, by_q(sums))]
+
+            before = [states[0][:, :, 1:]] if self.whole else []
+            return tf.concat([*before, last[0][:, :, None]], axis=2), gradient
+
+        return run(inputs, kernels, biases)
+
+    def _biased(self, p: Tensors, q: Tensors, biases: Tensors) -> Pair:
+        def added(blocks: Tensors, row: int) -> Tensors:
+            return [x + bias[:, row, :, None] for x, bias in zip(blocks, biases, strict=True)]
+
+        return added(p, 0), added(q, 1) if self.cell.two_biases else q
+
+    def _bias(self, of_p: tf.Tensor, of_q: tf.Tensor) -> tf.Tensor:
+        """Two columns (L, ·, 1) as the rows of a bias."""
+        rows = [of_p, of_q] if self.cell.two_biases else [of_p]
+        return tf.stack([x[:, :, 0] for x in rows], axis=1)
 
 
-def rows(x: tf.Tensor) -> tf.Tensor:
-    """(L, T, B, F) as (L, T·B, F), for one product over all time steps."""
-    return tf.reshape(x, [x.shape[0], -1, x.shape[-1]])
+def _both_apart(a: Tensors, b: Tensors) -> Pair:
+    both = apart(a + b)
+    return both[: len(a)], both[len(a) :]
 
 
-def _room(like: Tensors, steps: int) -> Tensors:
-    return [tf.zeros([x.shape[0], steps, *x.shape[1:]]) for x in like]
+def _loop(times: range, step: Callable[..., Any], start: Sequence[Any]) -> Any:
+    return tf.while_loop(
+        lambda i, _: i < len(times),
+        lambda i, carried: (i + 1, step(times.start + i * times.step, *carried)),
+        (0, start),
+    )[1]
 
 
-def _at(sequences: Tensors, t: tf.Tensor | int) -> Tensors:
-    corner = tf.stack([0, t, 0, 0])
-    return [xla.dynamic_slice(x, corner, [x.shape[0], 1, *x.shape[2:]])[:, 0] for x in sequences]
-
-
-def _put(sequences: Tensors, t: tf.Tensor | int, values: Tensors) -> Tensors:
-    corner = tf.stack([0, t, 0, 0])
+def _at(sequences: Tensors, t: tf.Tensor) -> Tensors:
+    corner, (lanes, units, _, samples) = tf.stack([0, 0, t, 0]), sequences[0].shape
     return [
-        xla.dynamic_update_slice(x, value[:, None], corner)
+        tf.squeeze(xla.dynamic_slice(x, corner, [lanes, units, 1, samples]), 2) for x in sequences
+    ]
+
+
+def _put(sequences: Tensors, t: tf.Tensor, values: Tensors) -> Tensors:
+    corner = tf.stack([0, 0, t, 0])
+    return [
+        xla.dynamic_update_slice(x, tf.expand_dims(value, 2), corner)
         for x, value in zip(sequences, values, strict=True)
     ]

@@ -94,11 +94,10 @@ def _advance(lanes: Lanes, learners: list[Learner], samples: Samples, until: flo
         if not stops_early:  # Nothing to check between epochs, so take about a second's worth.
             left = min(learner.trial.epochs - learner.epochs for learner in learners)
             epochs = min(left, lanes.max_epochs, math.ceil(epochs / max(seconds, 1e-3)))
-    arrays = [slot.numpy() for slot in slots]
-    for lane, learner in enumerate(learners):
-        learner.slots = [array[lane] for array in arrays]
+    for lane, arrays in enumerate(lanes.unstacked(slots, range(len(learners)))):
+        learners[lane].slots = arrays
         if lane in best:
-            learner.best = [block.numpy()[lane] for block in best[lane]]
+            (learners[lane].best,) = lanes.unstacked(best[lane], [lane])
 
 
 def _results(lanes: Lanes, learners: list[Learner], samples: Samples) -> Iterator[Trained]:

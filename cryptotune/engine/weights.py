@@ -30,6 +30,10 @@ class Weight:
             bias.reshape(4, -1)[1] = 1
         return bias
 
+    @property
+    def is_kernel(self) -> bool:
+        return self.role in ("kernel", "recurrent")
+
     def learns(self, lookback: int) -> bool:
         """The state starts at zero, so with one time step a recurrent kernel is never used."""
         return self.role != "recurrent" or lookback > 1

@@ -48,9 +48,9 @@ class Oracle:
     def mask(self, trial, update, layer, count):
         *steps, width = self.masks[layer].shape[1:]
         seed, rate = tf.constant([trial.seed], tf.uint32), tf.constant([trial.layers[layer].rate])
-        shape = (steps[0] if steps else 1, BATCH, width)
-        by_step = dropout.mask(seed, tf.constant([update]), layer, rate, shape).numpy()[0]
-        return by_step.swapaxes(0, 1)[:count].reshape(count, *steps, width)
+        shape = (width, steps[0] if steps else 1, BATCH)
+        by_unit = dropout.mask(seed, tf.constant([update]), layer, rate, shape).numpy()[0]
+        return by_unit.T[:count].reshape(count, *steps, width)
 
     def fit(self, trial):
         self.model.set_weights(initial_weights(network_of(trial), trial.seed))
