@@ -3,8 +3,6 @@
 A lane's masks depend on nothing else, and the hash costs far less than XLA's own generators.
 """
 
-import math
-
 import numpy as np
 import tensorflow as tf
 
@@ -19,13 +17,21 @@ def _mix(x: tf.Tensor) -> tf.Tensor:
 
 
 def mask(
-    seeds: tf.Tensor, update: tf.Tensor, layer: int, rates: tf.Tensor, shape: tuple[int, ...]
+    seeds: tf.Tensor,
+    update: tf.Tensor,
+    layer: int,
+    rates: tf.Tensor,
+    shape: tuple[int, int, int],
+    batch_size: int,
 ) -> tf.Tensor:
-    """0 with each lane's probability `rates` (L,), else 1 ÷ (1 − rate): (L, F, T, B)."""
+    """0 with each lane's probability `rates` (L,), and otherwise 1 ÷ (1 − rate).
+
+    `shape` is (F, T, B). Samples that only fill up the batch do not move the others' masks.
+    """
     key = _mix(_mix(seeds + np.uint32(layer)) + tf.cast(update, tf.uint32) * _GOLDEN)
-    units, columns = shape[0], math.prod(shape[1:])
-    positions = tf.cast(tf.range(units)[:, None] + units * tf.range(columns), tf.uint32)
-    bits = _mix(key[:, None, None] + positions * _GOLDEN)
-    rates = rates[:, None, None]
+    unit, step, sample = (tf.range(size) for size in shape)
+    positions = unit[:, None, None] + shape[0] * (batch_size * step[:, None] + sample)
+    bits = _mix(key[:, None, None, None] + tf.cast(positions, tf.uint32) * _GOLDEN)
+    rates = rates[:, None, None, None]
     kept = tf.cast(tf.bitwise.right_shift(bits, 8), tf.int32) >= tf.cast(rates * 2**24, tf.int32)
-    return tf.reshape(tf.where(kept, 1 / (1 - rates), 0.0), [-1, *shape])
+    return tf.where(kept, 1 / (1 - rates), 0.0)

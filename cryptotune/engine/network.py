@@ -26,8 +26,8 @@ from cryptotune.engine.products import Tensors, columns, products
 from cryptotune.engine.recurrence import Recurrence
 from cryptotune.engine.weights import Weight, weights_of
 
-Drop = Callable[[int, tf.Tensor], tf.Tensor]
-"""Applies the dropout layer at a position in the list."""
+Drop = Callable[[int, tf.Tensor], tf.Tensor] | None
+"""Applies the dropout layer at a position in the list. None outside training."""
 
 MERGES: dict[str, Callable[[tf.Tensor, tf.Tensor], tf.Tensor]] = {
     "concat": lambda a, b: tf.concat([a, b], axis=1),
@@ -90,7 +90,7 @@ class Network:
         weights = iter(self.layout.views(packed))
         for position, layer in enumerate(self.layers):
             if isinstance(layer, Dropout):
-                x = drop(position, x)
+                x = drop(position, x) if drop else x
                 continue
             activate = activations.FIXED[layer.activation] if layer.activation else searched
             match layer:
@@ -100,31 +100,24 @@ class Network:
                     x = _dense(x, next(weights), next(weights), activate)
                 case Recurrent():
                     whole = position < last_recurrent(self.layers)
-                    output = self._recur(layer, weights, x, activate, whole)
+                    recurrence = Recurrence(CELLS[layer.type], activate, whole, drop is not None)
+                    output = self._recur(recurrence, weights, x)
                     if layer.bidirectional:
-                        back = self._recur(layer, weights, tf.reverse(x, [2]), activate, whole)
+                        back = self._recur(recurrence, weights, tf.reverse(x, [2]))
                         output = MERGES[layer.merge_mode](output, tf.reverse(back, [2]))
                     x = output
         return x[:, 0, 0]
 
     def _recur(
-        self,
-        layer: Recurrent,
-        weights: Iterator[tf.Tensor],
-        x: tf.Tensor,
-        activate: Activate,
-        whole: bool,
+        self, recurrence: Recurrence, weights: Iterator[tf.Tensor], x: tf.Tensor
     ) -> tf.Tensor:
-        """One direction's outputs: all (L, H, T, B) if `whole`, else the last (L, H, 1, B)."""
-        cell = CELLS[layer.type]
-        count = cell.gates if self.loops else 1
+        """One direction of a layer."""
+        count = recurrence.cell.gates if self.loops else 1
         kernels, recurrent, biases = (
             list(itertools.islice(weights, n)) for n in (count, count * (self.lookback > 1), count)
         )
         inputs = [_like(x, p) for p in products(kernels, columns(x))]
-        recurrence = Recurrence(cell, activate, whole)
-        run = recurrence.looped if self.loops else recurrence.unrolled
-        return run(inputs, recurrent, biases)
+        return (recurrence.looped if self.loops else recurrence.unrolled)(inputs, recurrent, biases)
 
 
 def _dense(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, activate: Activate) -> tf.Tensor:

@@ -6,6 +6,8 @@ update number t from 1:
     m ← β₁·m + (1 − β₁)·g
     v ← β₂·v + γ·g²                                    Adamax: v ← max(β₂·v, |g|)
     w ← w − lr·√(1 − κᵗ)/(1 − β₁ᵗ) · m / (√(v + δ) + ε)     Adamax: v in place of the root
+
+RMSprop has no m, and takes g in its place. SGD has no v either: w ← w − lr·g.
 """
 
 from collections.abc import Callable
@@ -26,10 +28,12 @@ class Rule(NamedTuple):
 
 RULES = {
     "adam": Rule(beta1=0.9, beta2=0.999, gamma=0.001, kappa=0.999, epsilon=1e-7),
-    "sgd": Rule(delta=1.0),
+    "sgd": Rule(),
     "adamax": Rule(beta1=0.9, beta2=0.999, epsilon=1e-7, uses_max=1.0),
     "rmsprop": Rule(beta2=0.9, gamma=0.1, delta=1e-7),
 }
+
+LARGE = 2**16
 
 Slot = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 """A weight with its two moments: (w, m, v), each (L, values)."""
@@ -43,13 +47,25 @@ def update(
     t = t[:, None]
     rate = learning_rate[:, None] * tf.sqrt(1 - rule.kappa**t) / (1 - rule.beta1**t)
     uses_max = rule.uses_max > 0
+    has_m, has_v = rule.beta1 > 0, rule.beta2 > 0
 
     def apply(slot: Slot, g: tf.Tensor) -> Slot:
         w, m, v = slot
-        m = rule.beta1 * m + (1 - rule.beta1) * g
-        v = rule.beta2 * v
-        v = tf.where(uses_max, tf.maximum(v, tf.abs(g)), v + rule.gamma * g * g)
+
+        def next_v() -> tf.Tensor:
+            decayed = rule.beta2 * v
+            return tf.where(uses_max, tf.maximum(decayed, tf.abs(g)), decayed + rule.gamma * g * g)
+
+        m = _moment(has_m, m, lambda: rule.beta1 * m + (1 - rule.beta1) * g)
+        v = _moment(has_v, v, next_v)
         size = tf.where(uses_max, v, tf.sqrt(v + rule.delta)) + rule.epsilon
-        return w - rate * m / size, m, v
+        # Written so that a rule does not even read a moment that it lacks.
+        return w - tf.where(has_v, rate * tf.where(has_m, m, g) / size, rate * g), m, v
 
     return apply
+
+
+def _moment(needed: tf.Tensor, old: tf.Tensor, new: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """A lone lane skips a large moment that its rule lacks."""
+    lanes, values = old.shape
+    return tf.cond(needed[0, 0], new, lambda: old) if lanes == 1 and values >= LARGE else new()

@@ -17,6 +17,7 @@ from cryptotune.engine.optimizers import Slot
 from cryptotune.engine.products import Tensors
 
 FORECAST_BATCH = 128
+VECTOR = 16
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
 tf.get_logger().setLevel("ERROR")  # It takes programs of several sizes for needless retracing.
@@ -44,6 +45,13 @@ class Program:
     def max_steps(self, batch_size: int) -> int:
         """The most updates in one call: at least an epoch."""
         return max(self.capacity, 2**17) // batch_size + 1
+
+    def spare(self, batch_size: int) -> int:
+        """Uncounted samples that fill a batch up to whole vectors, where that measured faster."""
+        if self.network.loops or self.network.lookback == 1:
+            return 0
+        spare = -batch_size % VECTOR
+        return spare if spare < min(batch_size, VECTOR / 2) or batch_size > 2 * VECTOR else 0
 
     def forward(
         self, blocks: Tensors, knobs: Knobs, inputs: tf.Tensor, origins: tf.Tensor, drop: Drop
@@ -82,13 +90,17 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
         steps: tf.Tensor,
         done: tf.Tensor,
     ) -> tuple[list[Slot], tf.Tensor]:
+        spare = program.spare(batch_size)
+        batches = tf.pad(batches, [[0, 0], [0, 0], [0, spare]], constant_values=-1)
+
         def step(i: tf.Tensor, slots: list[Slot], errors: tf.TensorArray) -> tuple[Any, ...]:
             batch, t = tf.gather(batches, i), done + i + 1
             counted = tf.cast(batch >= 0, tf.float32)
             origins = tf.where(batch >= 0, batch, batch[:, :1])
 
             def drop(layer: int, x: tf.Tensor) -> tf.Tensor:
-                return x * dropout.mask(knobs.seed, t, layer, knobs.dropout[:, layer], x.shape[1:])
+                rates = knobs.dropout[:, layer]
+                return x * dropout.mask(knobs.seed, t, layer, rates, x.shape[1:], batch_size)
 
             blocks = [slot[0] for slot in slots]
             with tf.GradientTape() as tape:
@@ -121,7 +133,7 @@ def forecaster(program: Program) -> Callable[..., tf.Tensor]:
     ) -> tf.Tensor:
         def step(i: tf.Tensor, outputs: tf.TensorArray) -> tuple[Any, ...]:
             origins = tf.tile(tf.gather(batches, i)[None], [program.lanes, 1])
-            predicted = program.forward(blocks, knobs, inputs, origins, lambda _, x: x)
+            predicted = program.forward(blocks, knobs, inputs, origins, None)
             return i + 1, outputs.write(i, predicted)
 
         shape = [program.lanes, FORECAST_BATCH]

@@ -31,6 +31,8 @@ class Recurrence:
     cell: Cell
     activate: Activate
     whole: bool
+    learns: bool
+    """False for forecasts, which keep nothing for a derivative."""
 
     def unrolled(self, inputs: Tensors, kernels: Tensors, biases: Tensors) -> tf.Tensor:
         cell, gates = self.cell, self.cell.gates
@@ -46,7 +48,7 @@ class Recurrence:
             for t, p in enumerate(tf.unstack(inputs[0], axis=2)):
                 q = kernels[0] @ states[t][0] if t else tf.zeros_like(p)
                 p, q = (tf.split(x, gates, axis=1) for (x,) in self._biased([p], [q], biases))
-                kept.append(apart(cell.keep(p, q, self.activate)))
+                kept.append(self._kept(p, q))
                 states.append(cell.after(kept[t], states[t], self.activate))
             outputs = [state[0] for state in states[1:]]
 
@@ -89,10 +91,10 @@ class Recurrence:
         @tf.custom_gradient
         def run(inputs: Tensors, kernels: Tensors, biases: Tensors) -> tuple[tf.Tensor, Any]:
             def forward(t: tf.Tensor, q: Tensors, state: Tensors, stored: Pair) -> Any:
-                p, q = self._biased(_at(stored[0][:gates], t), q, biases)
-                now = apart(cell.keep(p, q, self.activate))
-                stored = _put(stored[0], t, now), _put(stored[1], t, state)
-                return cell.after(now, state, self.activate), stored
+                kept, states = stored
+                now = self._kept(*self._biased(_at(kept[:gates], t), q, biases))
+                kept = _put(kept, t, now) if self.learns else kept
+                return cell.after(now, state, self.activate), (kept, _put(states, t, state))
 
             def later(t: tf.Tensor, state: Tensors, stored: Pair) -> Any:
                 return forward(t, [kernel @ state[0] for kernel in kernels], state, stored)
@@ -128,6 +130,11 @@ class Recurrence:
             return tf.concat([*before, last[0][:, :, None]], axis=2), gradient
 
         return run(inputs, kernels, biases)
+
+    def _kept(self, p: Tensors, q: Tensors) -> Tensors:
+        """Left to fuse, XLA would compute a gate again for each use, or copy its whole array."""
+        kept = self.cell.keep(p, q, self.activate)
+        return apart(kept) if self.learns else kept
 
     def _biased(self, p: Tensors, q: Tensors, biases: Tensors) -> Pair:
         def added(blocks: Tensors, row: int) -> Tensors:

@@ -48,18 +48,18 @@ class Oracle:
     def mask(self, trial, update, layer, count):
         *steps, width = self.masks[layer].shape[1:]
         seed, rate = tf.constant([trial.seed], tf.uint32), tf.constant([trial.layers[layer].rate])
-        shape = (width, steps[0] if steps else 1, BATCH)
-        by_unit = dropout.mask(seed, tf.constant([update]), layer, rate, shape).numpy()[0]
+        shape = (width, steps[0] if steps else 1, trial.cell.batch_size)
+        by_unit = dropout.mask(seed, tf.constant([update]), layer, rate, shape, shape[2]).numpy()[0]
         return by_unit.T[:count].reshape(count, *steps, width)
 
     def fit(self, trial):
         self.model.set_weights(initial_weights(network_of(trial), trial.seed))
         optimizer = keras.optimizers.get(trial.cell.optimizer)
         optimizer.learning_rate = trial.cell.learning_rate
-        update, losses = 0, []
+        update, losses, size = 0, [], trial.cell.batch_size
         for epoch in range(trial.epochs):
             order, total = epoch_order(trial, self.samples.train, epoch), 0
-            for origins in np.split(order, range(BATCH, len(order), BATCH)):
+            for origins in np.split(order, range(size, len(order), size)):
                 update += 1
                 masks = [self.mask(trial, update, layer, len(origins)) for layer in self.masks]
                 inputs = [windows(self.samples, origins, trial.cell.lookback), *masks]
@@ -70,7 +70,7 @@ class Oracle:
         return self.model.get_weights(), losses
 
 
-def check(model, lookback, optimizers, activations):
+def check(model, lookback, optimizers, activations, batch_size=BATCH):
     contest, samples = contest_of(
         simulated(280),
         models=[model],
@@ -80,11 +80,11 @@ def check(model, lookback, optimizers, activations):
         space={
             "optimizer": optimizers,
             "activation": activations,
-            "batch_size": BATCH,
+            "batch_size": batch_size,
             "lookback": lookback,
         },
     )
-    assert len(samples.train) % BATCH
+    assert len(samples.train) % batch_size
     for activation in activations:
         cells = [cell for cell in contest.space.cells() if cell.activation == activation]
         trials = [contest.search_trial(cell, EPOCHS) for cell in cells]
@@ -125,3 +125,14 @@ def test_a_users_layer_list_gives_keras_weights(merge_mode, lookback):
         {"type": "dense", "units": 1},
     ]
     check({"mine": layers}, lookback, ["adam"], ["relu"])
+
+
+@pytest.mark.parametrize(("lookback", "batch_size"), [(3, 10), (3, 50), (5, 7)])
+def test_a_batch_of_any_size_gives_keras_weights(lookback, batch_size):
+    layers = [
+        {"type": "simple_rnn", "units": 40},
+        {"type": "dropout", "rate": 0.3},
+        {"type": "gru", "units": 70},
+        {"type": "dense", "units": 1},
+    ]
+    check({"mine": layers}, lookback, ["rmsprop"], ["tanh"], batch_size)

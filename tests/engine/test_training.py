@@ -145,7 +145,8 @@ def test_initial_weights_are_distributed_as_keras_draws_them():
 def test_dropout_masks_have_their_rate_and_are_independent():
     def masks(update=1, layer=0):
         seeds, rates = tf.constant([1, 2], tf.uint32), tf.constant([0.25, 0.25])
-        return dropout.mask(seeds, tf.constant([update] * 2), layer, rates, (40_000,)).numpy()
+        mask = dropout.mask(seeds, tf.constant([update] * 2), layer, rates, (100, 8, 50), 50)
+        return mask.numpy().transpose(0, 2, 3, 1).reshape(2, -1)
 
     first, other_seed = masks()
     assert set(first) == {0, np.float32(1 / 0.75)}
