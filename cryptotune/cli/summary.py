@@ -23,9 +23,9 @@ def summary_table(summary: pd.DataFrame) -> str:
         "coin": ("coin", str),
         "model": ("model", str),
         "seeds": ("seeds", str),
-        "rmse": ("RMSE", "{:#.5g}".format),
+        "rmse": ("RMSE", _five_digits),
         "rmse_std": ("± std", lambda x: f"{float(f'{x:.2g}'):g}" if x else ""),
-        "mae": ("MAE", "{:#.5g}".format),
+        "mae": ("MAE", _five_digits),
         "mape": ("MAPE", "{:.4%}".format),
         "rmse_vs_naive": ("vs naive", "{:.4f}".format),
         "p_value": ("p", lambda p: "" if math.isnan(p) else f"{p:.3f}" if p >= 0.001 else "<0.001"),
@@ -48,3 +48,7 @@ def folds_table(folds: pd.DataFrame) -> str:
         for (coin, model), rows in models
     ]
     return pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.4f}".format)
+
+
+def _five_digits(value: float) -> str:
+    return f"{value:#.5g}".removesuffix(".")
