@@ -1,11 +1,13 @@
 """The peer: the search as an expert would script it, with Ray Tune over Keras `fit`.
 
-It reuses actors, gives each worker one thread, compiles with XLA, runs many steps in each call,
-unrolls short windows, keeps JAX's compiled programs for the reruns, and validates only once.
+It reuses actors, gives each worker one thread, compiles with XLA under the engine's flags, runs
+many steps in each call, unrolls short windows, keeps JAX's compiled programs for the reruns, and
+validates only once.
 """
 
 import argparse
 import json
+import sys
 import tempfile
 from pathlib import Path
 from unittest.mock import patch
@@ -55,7 +57,9 @@ def settings(backend: str, scratch: str) -> dict[str, str]:
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-        "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512",
+        "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512 --xla_cpu_parallel_codegen_split_count=1 "
+        "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED "
+        "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true",
     }
 
 
@@ -64,6 +68,8 @@ def trainable(options: argparse.Namespace):
 
     class Fit(tune.Trainable):
         def setup(self, config):
+            if options.backend == "jax":  # Keras would load it, just because it is installed.
+                sys.modules.setdefault("tensorflow", None)
             self.parts = parts(options.data, options.lookback)
 
         def reset_config(self, new_config):
