@@ -104,12 +104,12 @@ class Lanes:
         errors = errors.numpy()[: epochs * steps].reshape(epochs, steps, width)
         return [x for slot in triples for x in slot], errors.sum(axis=1, dtype=float) / len(origins)
 
-    def forecast(self, blocks: Tensors, origins: np.ndarray) -> np.ndarray:
+    def forecast(self, weights: Tensors, origins: np.ndarray) -> np.ndarray:
         """Each lane's forecasts in price units, (L, origins)."""
         batches = np.full(self._program.capacity, self._samples.windows[0], np.int32)
         batches[: len(origins)] = origins
         outputs = forecaster(self._program)(
-            blocks,
+            weights,
             self._knobs,
             self._inputs,
             tf.constant(batches.reshape(-1, FORECAST_BATCH)),

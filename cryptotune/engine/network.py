@@ -27,7 +27,8 @@ from cryptotune.engine.recurrence import Recurrence
 from cryptotune.engine.weights import Weight, weights_of
 
 Drop = Callable[[int, tf.Tensor], tf.Tensor] | None
-"""Applies the dropout layer at a position in the list. None outside training."""
+"""Applies the dropout layer at a position in the list. None for a forecast, which has no
+derivative."""
 
 MERGES: dict[str, Callable[[tf.Tensor, tf.Tensor], tf.Tensor]] = {
     "concat": lambda a, b: tf.concat([a, b], axis=1),

@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from cryptotune.engine import devices
+
 
 class Rule(NamedTuple):
     beta1: float = 0.0
@@ -66,6 +68,7 @@ def update(
 
 
 def _moment(needed: tf.Tensor, old: tf.Tensor, new: Callable[[], tf.Tensor]) -> tf.Tensor:
-    """A lone lane skips a large moment that its rule lacks."""
+    """A lone lane skips a large moment that its rule lacks. A GPU would stall at the choice."""
     lanes, values = old.shape
-    return tf.cond(needed[0, 0], new, lambda: old) if lanes == 1 and values >= LARGE else new()
+    skips = lanes == 1 and values >= LARGE and not devices.gpus()
+    return tf.cond(needed[0, 0], new, lambda: old) if skips else new()

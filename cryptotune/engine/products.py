@@ -1,7 +1,7 @@
 """Matrix products and their derivatives, in the forms that XLA computes fastest.
 
-A kernel is (L, C, F) and its input (L, F, N), with a column for each sample. As the left factor a
-kernel is read where it lies, and a batch fills whole vectors whatever the number of units.
+A kernel is (L, outputs, F) and its input (L, F, ·), with a column for each sample. As the left
+factor a kernel is not repacked, and a batch fills whole vectors whatever the number of units.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
 
 
 def by_input(kernels: Tensors, width: int) -> Callable[[Sequence[tf.Tensor]], tf.Tensor]:
-    """The function d → Σ Wᵀ·d, for `width` columns in all. If they are few, it transposes them."""
+    """The function d → Σ Wᵀ·d, for `width` columns in all. For few, it takes (Σ dᵀ·W)ᵀ."""
     if all(w.shape[1] > 1 and w.shape[2] > 2 * width for w in kernels):
         return lambda d: _transposed(
             tf.add_n([_transposed(one) @ w for w, one in zip(kernels, d, strict=True)])

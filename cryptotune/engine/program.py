@@ -47,21 +47,26 @@ class Program:
         return max(self.capacity, 2**17) // batch_size + 1
 
     def spare(self, batch_size: int) -> int:
-        """Uncounted samples that fill a batch up to whole vectors, where that measured faster."""
+        """Uncounted samples that fill a batch up to whole vectors.
+
+        A part of a vector is computed value by value. That outweighs some spare arithmetic only in
+        a small network that is written out over several steps.
+        """
         if self.network.loops or self.network.lookback == 1:
             return 0
         spare = -batch_size % VECTOR
-        return spare if spare < min(batch_size, VECTOR / 2) or batch_size > 2 * VECTOR else 0
+        cheap = spare < min(batch_size, VECTOR / 2) or batch_size > 2 * VECTOR
+        return spare if cheap else 0
 
     def forward(
-        self, blocks: Tensors, knobs: Knobs, inputs: tf.Tensor, origins: tf.Tensor, drop: Drop
+        self, weights: Tensors, knobs: Knobs, inputs: tf.Tensor, origins: tf.Tensor, drop: Drop
     ) -> tf.Tensor:
         """The forecasts (L, B) from the windows that end at rows `origins` (L, B)."""
         back = tf.range(self.network.lookback - 1, -1, -1)
         windows = tf.gather(inputs, origins[:, None, :] - back[None, :, None])
         softmax = activations.FIXED["softmax"]
         searched = softmax if self.softmax else activations.pointwise(knobs.activation)
-        return self.network.forward(blocks, tf.transpose(windows, [0, 3, 1, 2]), searched, drop)
+        return self.network.forward(weights, tf.transpose(windows, [0, 3, 1, 2]), searched, drop)
 
 
 def compiled_count() -> int:
@@ -102,16 +107,16 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
                 rates = knobs.dropout[:, layer]
                 return x * dropout.mask(knobs.seed, t, layer, rates, x.shape[1:], batch_size)
 
-            blocks = [slot[0] for slot in slots]
+            weights = [slot[0] for slot in slots]
             with tf.GradientTape() as tape:
-                tape.watch(blocks)
-                predicted = program.forward(blocks, knobs, inputs, origins, drop)
+                tape.watch(weights)
+                predicted = program.forward(weights, knobs, inputs, origins, drop)
             error = (predicted - tf.gather(targets, origins)) * counted
             # The derivative of the mean squared error over the batch's real size.
             d_predicted = 2 * error / tf.reduce_sum(counted, axis=1, keepdims=True)
-            gradients = tape.gradient(predicted, blocks, d_predicted)
-            # Ties every update to the last gradient computed. Without that order, XLA copies each
-            # kernel that the backward pass still reads.
+            gradients = tape.gradient(predicted, weights, d_predicted)
+            # Ties every update to the small blocks' gradients, which as a rule come last. Without
+            # that order, XLA copies each kernel that the backward pass still reads.
             rate = knobs.learning_rate + 0 * gradients[0][:, 0]
             apply = optimizers.update(knobs.rule, rate, tf.cast(t, tf.float32))
             slots = [apply(*pair) for pair in zip(slots, gradients, strict=True)]
@@ -129,11 +134,11 @@ def forecaster(program: Program) -> Callable[..., tf.Tensor]:
     """A function from the first `steps` rows of `batches` (·, B) to outputs (·, L, B)."""
 
     def forecast(
-        blocks: Tensors, knobs: Knobs, inputs: tf.Tensor, batches: tf.Tensor, steps: tf.Tensor
+        weights: Tensors, knobs: Knobs, inputs: tf.Tensor, batches: tf.Tensor, steps: tf.Tensor
     ) -> tf.Tensor:
         def step(i: tf.Tensor, outputs: tf.TensorArray) -> tuple[Any, ...]:
             origins = tf.tile(tf.gather(batches, i)[None], [program.lanes, 1])
-            predicted = program.forward(blocks, knobs, inputs, origins, None)
+            predicted = program.forward(weights, knobs, inputs, origins, None)
             return i + 1, outputs.write(i, predicted)
 
         shape = [program.lanes, FORECAST_BATCH]

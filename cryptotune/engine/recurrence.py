@@ -32,7 +32,7 @@ class Recurrence:
     activate: Activate
     whole: bool
     learns: bool
-    """False for forecasts, which keep nothing for a derivative."""
+    """False for a forecast, which does not store its gates and so has no derivative."""
 
     def unrolled(self, inputs: Tensors, kernels: Tensors, biases: Tensors) -> tf.Tensor:
         cell, gates = self.cell, self.cell.gates
@@ -120,9 +120,10 @@ class Recurrence:
                     return backward(t, [d_h, *d[1:]], stored)
 
                 (final,) = apart([tf.constant(steps - 1)])
-                start = backward(final, [d_result[:, :, -1], *zeros[gates + 1 :]], kept)
+                start = backward(final, [d_result[:, :, -1], *[zero] * (cell.entries - 1)], kept)
                 *_, d_all = _loop(range(steps - 2, -1, -1), earlier, start)
-                h, *d_q = (columns(x[:, :, int(steps < LONG) :]) for x in (states[0], *by_q(d_all)))
+                since = 0 if steps >= LONG else 1
+                h, *d_q = (columns(x[:, :, since:]) for x in (states[0], *by_q(d_all)))
                 sums = [total(columns(x), 2) for x in d_all]
                 return [*d_all[:gates], *by_kernels(h, d_q), *map(self._bias, sums, by_q(sums))]
 

@@ -104,15 +104,15 @@ def _results(lanes: Lanes, learners: list[Learner], samples: Samples) -> Iterato
     finished = [(lane, learner) for lane, learner in enumerate(learners) if learner.finished]
     if not finished:
         return
-    blocks = lanes.stacked([learner.best for learner in learners])
-    validation = lanes.forecast(blocks, samples.validation)
+    weights = lanes.stacked([learner.best for learner in learners])
+    validation = lanes.forecast(weights, samples.validation)
     for lane, learner in finished:
         trial = learner.trial
         scores = {"val_rmse": samples.rmse(samples.validation, validation[lane])}
         sound = not learner.diverged and math.isfinite(scores["val_rmse"])
         forecasts = {}
         if sound and trial.stage == "rerun":
-            test = lanes.forecast(blocks, samples.test)[lane]
+            test = lanes.forecast(weights, samples.test)[lane]
             sound = math.isfinite(samples.rmse(samples.test, test))
             forecasts = {
                 "predicted": test.tolist(),
