@@ -47,12 +47,15 @@ import cryptotune.__main__
 """
 """Takes each trial for a long one, so that each is a pack of its own."""
 LSTMS = {"models": ["lstm", "bilstm"], "baselines": []}
+CNN_GRU = {"models": "cnn_gru", "baselines": [], "space": {"activation": "tanh"}}
 GRID = BRIEF | {"space": {"activation": "tanh"}}
 BASELINES = BRIEF | {"baselines": ["arima", "prophet", "xgboost"]}
 CASES = {
     "default": Case(WEEK),
     "1-worker": Case(WEEK, LSTMS, ("--workers", "1")),
     "2-workers": Case(WEEK, LSTMS, ("--workers", "2")),
+    "cnn-1-worker": Case(WEEK, CNN_GRU, ("--workers", "1")),
+    "cnn-2-workers": Case(WEEK, CNN_GRU, ("--workers", "2")),
     "2k-trials": many(2_000),
     "2k-packs": replace(many(2_000), program=("-c", UNPACKED)),
     "20k-trials": many(20_000),
@@ -116,7 +119,7 @@ def search(name: str, folder: Path, store: str, data: Path | None) -> list[objec
     files = [(Path(store, f"runs/run/trials/{r.trial.key}.json"), r) for r in trained]
     starts = [path.stat().st_mtime - r.seconds - began for path, r in files if path.exists()]
     memory = max(timing.worker_bytes.values(), key=max)
-    workers = 1 if name == "1-worker" else len({record.worker for record in trained})
+    workers = 1 if name.endswith("1-worker") else len({record.worker for record in trained})
     print_row(
         name,
         f"{len(trained):,}",
