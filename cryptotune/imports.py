@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from cryptotune import compiler
+
 _unwanted_by_keras: set[str] = set()
 
 
@@ -29,6 +31,7 @@ def claim_process() -> None:
     """Say that no code of the user's runs here, so that libraries may be set up for us alone."""
     gc.set_threshold(100_000)  # Python would spend a quarter of its loading time on garbage.
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    compiler.set_flags()
     _unwanted_by_keras.update(["jax", "matplotlib", "scipy", "sklearn"])
 
 

@@ -56,9 +56,12 @@ COEFFICIENTS: dict[Activation, tuple[float, float, float]] = {
 
 
 def pointwise(coefficients: tf.Tensor) -> Activate:
-    """Each lane's own activation, from its row of `COEFFICIENTS`: (L, 3). Arrays have 3 axes."""
+    """Each lane's own activation, from its row of `COEFFICIENTS`: (L, 3). Arrays have 3 axes.
+
+    The tanh comes last: a kernel that first reads a coefficient after it may lose its vectors.
+    """
     a, c, floor = tf.unstack(coefficients[:, :, None, None], axis=1)
     return Activate(
-        lambda x: tf.where(a > 0, a * tf.tanh(a * x) + c, tf.where(x <= floor, 0.0, x)),
-        lambda y, d: tf.where(a > 0, d * (a * a - tf.square(y - c)), tf.where(y <= floor, 0.0, d)),
+        lambda x: tf.where(a <= 0, tf.where(x <= floor, 0.0, x), c + a * tf.tanh(a * x)),
+        lambda y, d: tf.where(a <= 0, tf.where(y <= floor, 0.0, d), d * (a * a - tf.square(y - c))),
     )

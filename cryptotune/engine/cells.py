@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from cryptotune.architectures import GATES
 from cryptotune.engine.activations import SIGMOID, Activate
-from cryptotune.engine.products import Tensors
+from cryptotune.engine.products import Tensors, apart
 
 Pair = tuple[Tensors, Tensors]
 
@@ -46,7 +46,7 @@ def _simple_back(kept: Tensors, state: Tensors, d: Tensors, activate: Activate) 
 
 def _gru(p: Tensors, q: Tensors, activate: Activate) -> Tensors:
     """z = σ(p_z + q_z), r = σ(p_r + q_r), n = A(p_n + r·q_n)"""
-    z, r = SIGMOID.forward(p[0] + q[0]), SIGMOID.forward(p[1] + q[1])
+    z, r = apart([SIGMOID.forward(p[0] + q[0]), SIGMOID.forward(p[1] + q[1])])
     n = activate.forward(p[2] + r * q[2])
     return [z, r, n, q[2]]
 

@@ -11,6 +11,8 @@ from cryptotune.engine.network import Network
 from cryptotune.trials import Trial
 
 Arrays = list[np.ndarray]
+FEW_SAMPLES = 2**13
+"""Up to this many, epochs' orders are kept, since all cells of a search share them."""
 
 
 @functools.lru_cache(maxsize=4)
@@ -26,7 +28,15 @@ def epoch_order(trial: Trial, origins: np.ndarray, epoch: int) -> np.ndarray:
     """The training samples in the order of that epoch, counted from 0."""
     if not trial.shuffle:
         return origins
-    return np.random.default_rng([trial.seed, 1, epoch]).permutation(origins)
+    shuffled = _cached_shuffle if len(origins) <= FEW_SAMPLES else _shuffle
+    return origins[shuffled(trial.seed, epoch, len(origins))]
+
+
+def _shuffle(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, 1, epoch]).permutation(count)
+
+
+_cached_shuffle = functools.lru_cache(maxsize=256)(_shuffle)
 
 
 @dataclass

@@ -11,6 +11,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
 Tensors = list[tf.Tensor]
+VECTOR = 16
 
 
 def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
@@ -28,10 +29,15 @@ def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
 
 def by_input(kernels: Tensors, width: int) -> Callable[[Sequence[tf.Tensor]], tf.Tensor]:
     """The function d → Σ Wᵀ·d, for `width` columns in all. For few, it takes (Σ dᵀ·W)ᵀ."""
-    if all(w.shape[1] > 1 and w.shape[2] > 2 * width for w in kernels):
-        return lambda d: _transposed(
-            tf.add_n([_transposed(one) @ w for w, one in zip(kernels, d, strict=True)])
-        )
+    if all(w.shape[1] > 1 and w.shape[2] >= 2 * width for w in kernels):
+
+        def turned(d: Sequence[tf.Tensor]) -> tf.Tensor:
+            rows = tf.add_n([_transposed(one) @ w for w, one in zip(kernels, d, strict=True)])
+            result = _transposed(rows)
+            # Unless it is flattened, XLA leaves the transposing to the result's users.
+            return tf.reshape(apart([tf.reshape(result, [-1])])[0], result.shape)
+
+        return turned
     transposed = [_transposed(w) for w in kernels]
     return lambda d: tf.add_n([w @ one for w, one in zip(transposed, d, strict=True)])
 
@@ -59,8 +65,22 @@ def apart(arrays: Tensors) -> Tensors:
     return [tf.ensure_shape(finished, array.shape) for finished, array in pairs]
 
 
+def joined(arrays: Sequence[tf.Tensor], axis: int) -> tf.Tensor:
+    """Fused with a neighbour, a concatenation would copy value by value."""
+    return apart([tf.concat(apart(list(arrays)), axis)])[0] if len(arrays) > 1 else arrays[0]
+
+
 def _transposed(x: tf.Tensor) -> tf.Tensor:
     """Fused with a neighbour, or folded into a product, a transposition is several times slower."""
-    if 1 in x.shape[1:]:
+    lanes, height, width = x.shape
+    if 1 in (height, width):
         return tf.transpose(x, [0, 2, 1])
-    return apart([tf.transpose(apart([x])[0], [0, 2, 1])])[0]
+    if width % (4 * VECTOR) or height <= 2 * VECTOR:
+        return _permuted(x, [0, 2, 1])
+    # Such rows would push each other out of the cache, so they are first cut into strips.
+    strips = _permuted(tf.reshape(x, [lanes, height, -1, VECTOR]), [0, 2, 1, 3])
+    return tf.reshape(_permuted(strips, [0, 1, 3, 2]), [lanes, width, height])
+
+
+def _permuted(x: tf.Tensor, axes: list[int]) -> tf.Tensor:
+    return apart([tf.transpose(apart([x])[0], axes)])[0]

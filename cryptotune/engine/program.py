@@ -14,10 +14,9 @@ import tensorflow as tf
 from cryptotune.engine import activations, dropout, optimizers
 from cryptotune.engine.network import Drop, Network
 from cryptotune.engine.optimizers import Slot
-from cryptotune.engine.products import Tensors
+from cryptotune.engine.products import VECTOR, Tensors
 
 FORECAST_BATCH = 128
-VECTOR = 16
 
 tf.config.experimental.enable_tensor_float_32_execution(False)
 tf.get_logger().setLevel("ERROR")  # It takes programs of several sizes for needless retracing.

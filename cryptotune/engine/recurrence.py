@@ -12,9 +12,10 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
+from cryptotune.engine import devices
 from cryptotune.engine.activations import Activate
 from cryptotune.engine.cells import Cell, Pair
-from cryptotune.engine.products import Tensors, apart, by_input, by_kernels, columns, total
+from cryptotune.engine.products import Tensors, apart, by_input, by_kernels, columns, joined, total
 
 LONG = 8
 """From this many steps, multiplying the first state's zeros costs less than cutting them out."""
@@ -66,12 +67,12 @@ class Recurrence:
                     if t:
                         d_q.insert(0, by_q(d_kept))
                         d[0] += through(d_q[:1])
-                d_kernels = kernels and by_kernels(tf.concat(outputs[:-1], 2), [tf.concat(d_q, 2)])
-                d_all = [tf.stack(over_time, 2) for over_time in zip(*d_steps, strict=True)]
+                d_kernels = kernels and by_kernels(joined(outputs[:-1], 2), [joined(d_q, 2)])
+                d_all = [_stacked(over_time) for over_time in zip(*d_steps, strict=True)]
                 sums = [total(columns(x), 2) for x in d_all]
                 return [d_all[0], *d_kernels, self._bias(sums[0], by_q(sums))]
 
-            return tf.stack(outputs if self.whole else outputs[-1:], axis=2), gradient
+            return _stacked(outputs if self.whole else outputs[-1:]), gradient
 
         return run(inputs, kernels, biases)
 
@@ -93,8 +94,12 @@ class Recurrence:
             def forward(t: tf.Tensor, q: Tensors, state: Tensors, stored: Pair) -> Any:
                 kept, states = stored
                 now = self._kept(*self._biased(_at(kept[:gates], t), q, biases))
-                kept = _put(kept, t, now) if self.learns else kept
-                return cell.after(now, state, self.activate), (kept, _put(states, t, state))
+                if self.learns:
+                    both = _put(kept + states, t, now + state)
+                    stored = both[: len(kept)], both[len(kept) :]
+                elif self.whole:
+                    stored = kept, _put(states[:1], t, state[:1]) + states[1:]
+                return cell.after(now, state, self.activate), stored
 
             def later(t: tf.Tensor, state: Tensors, stored: Pair) -> Any:
                 return forward(t, [kernel @ state[0] for kernel in kernels], state, stored)
@@ -122,20 +127,21 @@ class Recurrence:
                 (final,) = apart([tf.constant(steps - 1)])
                 start = backward(final, [d_result[:, :, -1], *[zero] * (cell.entries - 1)], kept)
                 *_, d_all = _loop(range(steps - 2, -1, -1), earlier, start)
-                since = 0 if steps >= LONG else 1
-                h, *d_q = (columns(x[:, :, since:]) for x in (states[0], *by_q(d_all)))
-                sums = [total(columns(x), 2) for x in d_all]
+                # Fused with the reshaping, the slices below would divide each index.
+                flat = apart([columns(x) for x in (states[0], *d_all)])
+                since = 0 if steps >= LONG else samples
+                h, *d_q = (x[:, :, since:] for x in (flat[0], *by_q(flat[1:])))
+                sums = [total(x, 2) for x in flat[1:]]
                 return [*d_all[:gates], *by_kernels(h, d_q), *map(self._bias, sums, by_q(sums))]
 
             before = [states[0][:, :, 1:]] if self.whole else []
-            return tf.concat([*before, last[0][:, :, None]], axis=2), gradient
+            return joined([*before, last[0][:, :, None]], 2), gradient
 
         return run(inputs, kernels, biases)
 
     def _kept(self, p: Tensors, q: Tensors) -> Tensors:
         """Left to fuse, XLA would compute a gate again for each use, or copy its whole array."""
-        kept = self.cell.keep(p, q, self.activate)
-        return apart(kept) if self.learns else kept
+        return apart(self.cell.keep(p, q, self.activate))
 
     def _biased(self, p: Tensors, q: Tensors, biases: Tensors) -> Pair:
         def added(blocks: Tensors, row: int) -> Tensors:
@@ -147,6 +153,11 @@ class Recurrence:
         """Two columns (L, ·, 1) as the rows of a bias."""
         rows = [of_p, of_q] if self.cell.two_biases else [of_p]
         return tf.stack([x[:, :, 0] for x in rows], axis=1)
+
+
+def _stacked(steps: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Steps (L, ·, B) as (L, ·, T, B)."""
+    return tf.reshape(joined(steps, 2), [*steps[0].shape[:2], len(steps), -1])
 
 
 def _both_apart(a: Tensors, b: Tensors) -> Pair:
@@ -170,8 +181,15 @@ def _at(sequences: Tensors, t: tf.Tensor) -> Tensors:
 
 
 def _put(sequences: Tensors, t: tf.Tensor, values: Tensors) -> Tensors:
-    corner = tf.stack([0, 0, t, 0])
-    return [
-        xla.dynamic_update_slice(x, tf.expand_dims(value, 2), corner)
-        for x, value in zip(sequences, values, strict=True)
-    ]
+    """On a CPU, only a loop that becomes one kernel writes in place, so this loops once."""
+
+    def put(i: tf.Tensor, sequences: Tensors) -> Tensors:
+        corner = tf.stack([0, 0, i, 0])
+        return [
+            xla.dynamic_update_slice(x, tf.expand_dims(value, 2), corner)
+            for x, value in zip(sequences, values, strict=True)
+        ]
+
+    if devices.gpus():
+        return put(t, sequences)
+    return tf.while_loop(lambda i, _: i <= t, lambda i, x: (i + 1, put(i, x)), (t, sequences))[1]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
 from cryptotune.evaluation.significance import clark_west, hodrick
 
@@ -110,9 +109,9 @@ def by_row(predictions: pd.DataFrame) -> dict[tuple[str, str], Forecasts]:
 
 def errors(actual: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
     """RMSE, MAE and MAPE (a fraction) of each row of `predicted` (seeds, bars)."""
-    pair = np.broadcast_to(actual, predicted.shape).T, predicted.T
+    misses = np.abs(predicted - actual)
     return {
-        "rmse": metrics.root_mean_squared_error(*pair, multioutput="raw_values"),
-        "mae": metrics.mean_absolute_error(*pair, multioutput="raw_values"),
-        "mape": metrics.mean_absolute_percentage_error(*pair, multioutput="raw_values"),
+        "rmse": np.sqrt((misses**2).mean(axis=1)),
+        "mae": misses.mean(axis=1),
+        "mape": (misses / actual).mean(axis=1),
     }

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -26,6 +29,20 @@ def test_bars_cut_inside_the_test_part_give_the_stored_prediction(store, bars, n
         assert row["timestamp"] == bars["timestamp"][rows - 1 + horizon]
         assert row["predicted"] == stored["predicted"][row["timestamp"]]
         assert row["last_close"] == bars["close"][rows - 1]
+
+
+def test_a_users_process_keeps_its_xla_flags_and_differs_only_in_rounding(store, bars, tmp_path):
+    code = """if True:
+        import os, sys, cryptotune
+        run = cryptotune.open_run("wide", sys.argv[1])
+        print(run.predict(sys.argv[2])["predicted"].item(), os.environ.get("XLA_FLAGS"))"""
+    bars[:850].to_parquet(cut := tmp_path / "cut.parquet")
+    plain = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
+    printed = subprocess.check_output([sys.executable, "-c", code, store, cut], env=plain)
+    predicted, flags = printed.decode().split()
+    stored = saved_predictions(cryptotune.open_run("wide", store))["predicted"]
+    assert float(predicted) == pytest.approx(stored[bars["timestamp"][852]], rel=1e-8)
+    assert flags == "None"
 
 
 def test_the_keras_model_and_its_scaling_file_give_the_same_forecast(run, store, bars):

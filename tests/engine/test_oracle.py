@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cryptotune.architectures import Dropout, last_recurrent
-from cryptotune.engine import dropout, keras_model, training
+from cryptotune.engine import devices, dropout, keras_model, training
 from cryptotune.engine.lanes import network_of
 from cryptotune.engine.learner import epoch_order, initial_weights
 from tests.builders import contest_of, simulated
@@ -111,6 +111,11 @@ def test_every_optimizer_and_activation_gives_keras_weights(model, lookback):
 @pytest.mark.parametrize("model", ["bilstm", "gru", "simple_rnn"])
 def test_long_windows_give_keras_weights(model):
     check(model, 9, ["adam"], ["tanh", "softmax"])
+
+
+def test_a_loop_as_it_is_written_for_a_card_gives_keras_weights(monkeypatch):
+    monkeypatch.setattr(devices, "gpus", lambda: ["card"])
+    check("lstm", 7, ["rmsprop"], ["tanh"])
 
 
 @pytest.mark.parametrize(("merge_mode", "lookback"), [("sum", 2), ("mul", 6), ("ave", 4)])

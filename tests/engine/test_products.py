@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -5,8 +7,7 @@ from cryptotune.engine.products import products, tf
 
 
 @pytest.mark.parametrize("samples", [1, 4, 33])
-@pytest.mark.parametrize("inputs", [1, 8, 9])
-@pytest.mark.parametrize("outputs", [1, 5])
+@pytest.mark.parametrize(("inputs", "outputs"), [*product([1, 7, 8], [1, 5]), (64, 33), (128, 40)])
 def test_every_form_of_a_product_has_numpys_derivatives(samples, inputs, outputs):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2, inputs, samples))
