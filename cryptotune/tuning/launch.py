@@ -50,7 +50,8 @@ def train_missing(
         else:
             trains = any(s.to_do and not s.contest.is_baseline for s in standing)
             preload = ["cryptotune.tuning.loaded", "cryptotune.tuning.trainable"] if trains else []
-            stack.enter_context(local_session(resources.workers, preload, _load_report))
+            session = local_session(resources.workers, preload, _load_report, resources.device)
+            stack.enter_context(session)
         from cryptotune.tuning import runner
 
         stack.enter_context(quiet_tune())
@@ -64,6 +65,9 @@ def train_missing(
             report = partial(_report, on_progress, others)
             post = Post(folder.store.url, given.device, contract)
             runner.run(schedule, post, given, report, notify)
+        from cryptotune.report.drawing import vega_script
+
+        vega_script()  # It is bundled while Ray stops and the charts are drawn.
 
 
 def _stages(resources: Resources, capacity: Capacity | None) -> list[Stage]:
@@ -83,7 +87,5 @@ def _report(on_progress: OnProgress, others: list[Progress], own: Progress) -> N
 
 
 def _load_report() -> None:
-    """What the results will need, made ready while Ray starts and a core is idle."""
-    from cryptotune.report.drawing import vega_script
-
-    vega_script()
+    """What the results will need, loaded while Ray's start is waited for."""
+    import cryptotune.report  # noqa: F401

@@ -4,16 +4,20 @@ import logging
 import os
 import secrets
 import socket
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.tuning import stand_in
 from cryptotune.tuning.contract import shipped_code
+from cryptotune.tuning.forking import fork_server
 from cryptotune.tuning.resources import CALLERS_SESSION
 
 # Ray keeps the first token that a process uses.
@@ -76,21 +80,30 @@ def quiet_tune() -> Iterator[None]:
 
 @contextmanager
 def local_session(
-    workers: int, preload: Sequence[str] = (), meanwhile: Callable[[], object] = lambda: None
+    workers: int,
+    preload: Sequence[str] = (),
+    meanwhile: Callable[[], object] = lambda: None,
+    device: str = "cpu",
 ) -> Iterator[None]:
     """Start Ray, and stop it afterwards.
 
-    Workers import the modules in `preload` as they start. `meanwhile` runs in a thread while Ray
-    is waited for.
+    Workers start with the modules in `preload`. `meanwhile` runs in a thread while Ray is waited
+    for.
     """
+    # A fork is safe neither with macOS's system libraries nor with every card's driver.
+    forks = bool(preload) and sys.platform == "linux" and device == "cpu"
     # Ray's socket paths must be short, and macOS's own temporary folder is not.
     parent = None if len(tempfile.gettempdir()) <= 24 else "/tmp"
     with (
         tempfile.TemporaryDirectory(prefix="ct", dir=parent, ignore_cleanup_errors=True) as scratch,
         patch.dict(os.environ, _LOCAL_SETTINGS | WORKER_SETTINGS, KERAS_HOME=scratch),
         patch.dict(os.environ, RAY_preload_python_modules=",".join(preload)),
+        fork_server(preload, scratch) if forks else nullcontext(),
     ):
         import ray
+        from ray._private.parameter import RayParams
+
+        parameters = partial(RayParams, setup_worker_path=stand_in.__file__ if forks else None)
 
         try:
             with (
@@ -102,6 +115,7 @@ def local_session(
                 patch("ray._private.node.Node.start_monitor"),
                 patch("ray._private.node.Node.start_log_monitor"),
                 patch("ray._private.utils.get_dashboard_dependency_error", ImportError),
+                patch("ray._private.parameter.RayParams", parameters),
                 ThreadPoolExecutor(1) as thread,
             ):
                 thread.submit(meanwhile)
