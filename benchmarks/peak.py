@@ -8,7 +8,9 @@ from cryptotune.tuning.session import WORKER_SETTINGS
 
 os.environ.update(WORKER_SETTINGS)
 
-from cryptotune.engine.program import tf
+from cryptotune.tuning.loaded import program
+
+tf = program.tf
 
 
 def main() -> None:

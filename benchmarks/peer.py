@@ -15,6 +15,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
+from cryptotune.compiler import XLA_FLAGS
 from cryptotune.tuning.session import WORKER_SETTINGS, local_session, quiet_tune
 
 SEEDS = 10
@@ -57,9 +58,7 @@ def settings(backend: str, scratch: str) -> dict[str, str]:
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-        "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512 --xla_cpu_parallel_codegen_split_count=1 "
-        "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED "
-        "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true",
+        "XLA_FLAGS": XLA_FLAGS,
     }
 
 
@@ -110,11 +109,12 @@ def main() -> None:
         "--rerun", type=json.loads, default={}, help="{model: cell}, in the place of its winners"
     )
     options = parser.parse_args()
+    device = "gpu" if options.gpu else "cpu"
 
     with (
         tempfile.TemporaryDirectory() as scratch,
         patch.dict(WORKER_SETTINGS, settings(options.backend, scratch)),
-        local_session(options.workers, preload=["ray.tune", "keras"]),
+        local_session(options.workers, ["ray.tune", "keras"], device=device),
     ):
         from ray import tune
 

@@ -114,16 +114,15 @@ def main() -> None:
         compileall.compile_dir(folder, quiet=1)
     hidden = {"CUDA_VISIBLE_DEVICES": ""} if options.device == "cpu" else {}
     os.environ.update(hidden)
-    most = peak(options.workers)
-    print(f"One worker's peak is {most / 1e9:.0f} GFLOP/s, with {options.workers} at once.\n")
     columns = ["cryptotune", "JAX peer", "TF peer", "speed-up", "aim", "of peak", "at batch 128"]
-    print_row("workload", *columns, "arithmetic at peak", heading=True)
+    print_row("workload", *columns, "GFLOP/s at peak", "arithmetic at peak", heading=True)
     for name in options.names or WORKLOADS:
         work = WORKLOADS[name]
         with tempfile.TemporaryDirectory() as folder:
             data = Path(folder, "walk.parquet")
             simulate("sim-walk", work.bars).frame.to_parquet(data)
-            own = ours(work, data, options)
+            before, own = peak(options.workers), ours(work, data, options)
+            most = (before + peak(options.workers)) / 2  # It drifts on a shared machine.
             (operations, training), at_128 = (arithmetic(data.parent, b) for b in (None, 128))
             shares = [f"{o / t / most:.0%}" for o, t in [(operations, training), at_128]]
             peers, fastest = dict.fromkeys(BACKENDS, ""), math.inf
@@ -134,7 +133,7 @@ def main() -> None:
                 fastest = min(fastest, seconds)
         ratios = [f"{fastest / own:.1f}×" if options.peers else "", f"{work.target}×"]
         floor = f"{operations / most / options.workers:.0f} s"
-        print_row(name, f"{own:.1f} s", *peers.values(), *ratios, *shares, floor)
+        print_row(name, f"{own:.1f} s", *peers.values(), *ratios, *shares, round(most / 1e9), floor)
 
 
 if __name__ == "__main__":
