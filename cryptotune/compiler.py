@@ -21,5 +21,6 @@ XLA_FLAGS = (
 
 def set_flags() -> None:
     """Call it before anything is compiled. The user's own flags come last, and so prevail."""
-    own = os.environ.get("XLA_FLAGS", "").removeprefix(XLA_FLAGS)
-    os.environ["XLA_FLAGS"] = f"{XLA_FLAGS} {own.strip()}"
+    own = os.environ.get("XLA_FLAGS", "").removeprefix(XLA_FLAGS).strip()
+    if not own or own.startswith("--"):  # XLA takes anything else for the name of a file of flags.
+        os.environ["XLA_FLAGS"] = f"{XLA_FLAGS} {own}"

@@ -15,7 +15,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,20 +25,22 @@ _RAY_SETTINGS = {
     # A fork is quick, and Ray's start would wait for any worker that it started ahead of need.
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
-    # Loading counts against this, and can take minutes from a network drive.
-    "RAY_worker_register_timeout_seconds": "1800",
 }
 
 
 @contextmanager
 def fork_server(preload: Sequence[str], private_folder: str) -> Iterator[None]:
-    """Serve the stand-ins started meanwhile. Importing `preload` must start no thread pool."""
+    """Serve the stand-ins started meanwhile. Importing `preload` must start no thread pool.
+
+    Whoever can enter `private_folder` can run code as this user.
+    """
     path = str(Path(private_folder, "fork"))
+    python = [sys.executable, "-P", *["-s"] * sys.flags.no_user_site]
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(path)
         listener.listen(socket.SOMAXCONN)  # Stand-ins queue here while the libraries load.
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *preload],
+            [*python, "-m", __name__, str(listener.fileno()), *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -66,12 +68,15 @@ def _next_worker(listener: socket.socket) -> socket.socket:
 
 def _work(connection: socket.socket) -> None:
     os.setpgid(0, 0)  # Ray ends a worker's whole process group with it.
+    with suppress(OSError):  # As with Ray's own workers, these go first when memory runs out.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     sys.argv, environment = json.loads(connection.makefile().readline())
     os.environ.update(environment)
     connection.sendall(b"!")
 
     def end_with_stand_in() -> None:
-        connection.recv(1)
+        with suppress(OSError):
+            connection.recv(1)
         os._exit(1)
 
     threading.Thread(target=end_with_stand_in, daemon=True).start()

@@ -9,10 +9,12 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from unittest.mock import patch
 from urllib.parse import urlsplit
+
+import psutil
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.tuning import stand_in
@@ -103,6 +105,7 @@ def local_session(
         import ray
         from ray._private.parameter import RayParams
 
+        rays_own = f"{scratch}/r"  # Ray opens its folder to all users, so it lies in a closed one.
         parameters = partial(RayParams, setup_worker_path=stand_in.__file__ if forks else None)
 
         try:
@@ -126,7 +129,7 @@ def local_session(
                     log_to_driver=False,
                     logging_level=logging.CRITICAL,
                     object_store_memory=100_000_000,
-                    _temp_dir=scratch,
+                    _temp_dir=rays_own,
                     _plasma_directory=scratch,
                 )
             # Actors with variables of their own could not take over the workers just started.
@@ -134,6 +137,18 @@ def local_session(
                 yield
         finally:
             ray.shutdown()
+            _end_remains(rays_own)
+
+
+def _end_remains(folder: str) -> None:
+    """Ray does not stop a node whose start was interrupted. Its processes name its folder."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(folder in word for word in child.cmdline()):
+                child.suspend()  # It must start no more.
+                for process in (*child.children(recursive=True), child):
+                    with suppress(psutil.Error):
+                        process.kill()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The script that Ray starts in a worker's place. It lives as long as the fork that it asks for."""
 
+import itertools
 import json
 import os
 import socket
@@ -10,7 +11,8 @@ SERVER = "CRYPTOTUNE_FORK_SERVER"
 
 def _forked() -> bool:
     """True once the worker has ended, and False if none began."""
-    command = [word for word in sys.argv[1:] if not word.startswith("--language=")]
+    words = itertools.dropwhile(lambda word: word.startswith("-"), sys.argv[1:])  # Python's flags
+    command = [word for word in words if not word.startswith("--language=")]
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(os.environ[SERVER])

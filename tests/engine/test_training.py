@@ -3,7 +3,7 @@ import pytest
 
 from cryptotune.engine import dropout, keras_model, training
 from cryptotune.engine.lanes import network_of
-from cryptotune.engine.learner import epoch_order, initial_weights
+from cryptotune.engine.learner import FEW_SAMPLES, epoch_order, initial_weights
 from cryptotune.store import DiskStore
 from tests.builders import contest_of
 
@@ -153,3 +153,11 @@ def test_dropout_masks_have_their_rate_and_are_independent():
     assert np.mean(first == 0) == pytest.approx(0.25, abs=0.01)
     others = [other_seed, masks(update=2)[0], masks(layer=1)[0], np.roll(first, 1)]
     assert np.abs(np.corrcoef([first, *others])[0, 1:]).max() < 0.02
+
+
+@pytest.mark.parametrize("count", [FEW_SAMPLES, FEW_SAMPLES + 1])
+def test_an_epochs_order_depends_on_the_seed_and_the_epoch_alone(count):
+    (trial,), origins = trials_of()[0], 3 * np.arange(count)
+    for epoch in (0, 1, 0):
+        expected = np.random.default_rng([trial.seed, 1, epoch]).permutation(origins)
+        np.testing.assert_array_equal(epoch_order(trial, origins, epoch), expected)

@@ -10,9 +10,12 @@ import pytest
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
 
 LIBRARY = """
-import os
+import os, time
+first = not os.path.exists(os.environ["LOADS"])
 with open(os.environ["LOADS"], "a") as loads:
     print(os.getpid(), file=loads)
+if first:
+    {}
 """
 SESSION = """
 import os, pathlib, psutil
@@ -43,11 +46,11 @@ with local_session(2, ["library"]):
 
 @pytest.fixture
 def in_session(tmp_path):
-    def run(inside, after=""):
-        (tmp_path / "library.py").write_text(LIBRARY)
+    def run(inside, after="", first_load="pass", **variables):
+        (tmp_path / "library.py").write_text(LIBRARY.format(first_load))
         code = SESSION.format(textwrap.indent(textwrap.dedent(inside), "    ")) + after
         path = os.pathsep.join([str(tmp_path), *sys.path])
-        env = os.environ | {"PYTHONPATH": path, "LOADS": str(tmp_path / "loads")}
+        env = os.environ | {"PYTHONPATH": path, "LOADS": str(tmp_path / "loads")} | variables
         done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
@@ -96,3 +99,36 @@ def test_a_worker_gets_its_runtime_environment(in_session):
         worker, _ = started(runtime_env={"env_vars": {"COLOUR": "green"}})
         assert ray.get(worker.variable.remote("COLOUR")) == "green"
         """)
+
+
+def test_no_other_user_can_reach_the_server_or_rays_files(in_session):
+    in_session("""
+        worker, _ = started()
+        folder = pathlib.Path(os.environ["CRYPTOTUNE_FORK_SERVER"]).parent
+        assert folder.stat().st_mode & 0o077 == 0
+        assert list(folder.glob("*/session_latest/sockets/raylet"))
+        """)
+
+
+FORKED = "worker, process = started(); assert loads() == [process.ppid()]"
+
+
+def test_workers_are_forked_where_python_ignores_the_users_packages(in_session):
+    in_session(FORKED, PYTHONNOUSERSITE="1")
+
+
+def test_loading_may_take_longer_than_ray_waits_for_a_worker(in_session):
+    in_session(FORKED, first_load="time.sleep(15)", RAY_worker_register_timeout_seconds="4")
+
+
+def test_workers_load_for_themselves_if_the_server_cannot(in_session):
+    alone = "worker, process = started(); assert loads()[1:] == [process.pid]"
+    in_session(alone, first_load="raise MemoryError")
+
+
+def test_loading_the_workers_libraries_starts_no_thread_that_a_fork_would_miss():
+    code = """if True:
+        import pathlib, cryptotune.tuning.loaded, cryptotune.tuning.trainable
+        print(*(path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")))"""
+    threads = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert len([name for name in threads if name != "jemalloc_bg_thd"]) == 1  # It handles forks.

@@ -174,6 +174,19 @@ def test_interruptions_lose_no_trial_change_no_result_and_leave_no_process(whole
     wait_for(lambda: not search.processes())
 
 
+def test_ctrl_c_while_ray_starts_ends_its_agents_too(tmp_path):
+    process = Search(tmp_path).start()
+    driver = psutil.Process(process.pid)
+    wait_for(
+        lambda: any(child.children() for child in driver.children() if child.name() == "raylet")
+    )
+    family = driver.children(recursive=True)
+    os.killpg(process.pid, signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 130
+    assert psutil.wait_procs(family, 30)[1] == []  # Left alone, they would stay for a minute.
+
+
 @pytest.mark.skipif(not KILLS, reason="slow: set CRYPTOTUNE_TEST_KILLS=20")
 def test_kills_at_random_moments_change_no_result(whole, tmp_path):
     """Moments follow the search's progress, so that any machine's kills reach every stage."""
