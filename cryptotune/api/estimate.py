@@ -14,9 +14,9 @@ from cryptotune.tuning import cost
 from cryptotune.tuning.packs import program_of
 
 # Each pair is (at least, at most).
-START_SECONDS = np.array([6.0, 22.0])
+START_SECONDS = np.array([5.0, 18.0])
 """Starting Ray and TensorFlow, and writing the results."""
-COMPILE_SECONDS = np.array([1.0, 3.0])
+COMPILE_SECONDS = np.array([0.5, 3.0])
 TRIAL_SECONDS = np.array([0.01, 0.15])
 """Outside the training loop: weights, forecasts and the record."""
 BASELINE_SECONDS = cost.BASELINE_SECONDS * np.array([0.1, 2.0])
