@@ -16,6 +16,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from cryptotune.engine import devices
+from cryptotune.engine.products import apart
 
 
 class Rule(NamedTuple):
@@ -53,6 +54,7 @@ def update(
 
     def apply(slot: Slot, g: tf.Tensor) -> Slot:
         w, m, v = slot
+        (g,) = apart([g])  # Fused with the flattening of g, an update would go value by value.
 
         def next_v() -> tf.Tensor:
             decayed = rule.beta2 * v
