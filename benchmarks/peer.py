@@ -50,15 +50,18 @@ def build(keras, model: str, activation: str, lookback: int):
     return keras.Sequential([keras.Input((lookback, 1)), *body, layers.Dense(1)])
 
 
-def settings(backend: str, scratch: str) -> dict[str, str]:
+def settings(options: argparse.Namespace, scratch: str) -> dict[str, str]:
+    flags = XLA_FLAGS
+    if options.models == ["cnn_gru"] and options.lookback == 1:  # Only here does this slow Keras.
+        flags = flags.replace("xla_cpu_disable_new_fusion_emitters=true,", "")
     return {
-        "KERAS_BACKEND": backend,
+        "KERAS_BACKEND": options.backend,
         "OMP_NUM_THREADS": "1",
         "JAX_COMPILATION_CACHE_DIR": f"{scratch}/jax",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-        "XLA_FLAGS": XLA_FLAGS,
+        "XLA_FLAGS": flags,
     }
 
 
@@ -113,7 +116,7 @@ def main() -> None:
 
     with (
         tempfile.TemporaryDirectory() as scratch,
-        patch.dict(WORKER_SETTINGS, settings(options.backend, scratch)),
+        patch.dict(WORKER_SETTINGS, settings(options, scratch)),
         local_session(options.workers, ["ray.tune", "keras"], device=device),
     ):
         from ray import tune
