@@ -52,7 +52,7 @@ def build(keras, model: str, activation: str, lookback: int):
 
 def settings(options: argparse.Namespace, scratch: str) -> dict[str, str]:
     flags = XLA_FLAGS
-    if options.models == ["cnn_gru"] and options.lookback == 1:  # Only here does this slow Keras.
+    if options.models == ["cnn_gru"]:  # Here it slows Keras, which it otherwise speeds up.
         flags = flags.replace("xla_cpu_disable_new_fusion_emitters=true,", "")
     return {
         "KERAS_BACKEND": options.backend,
