@@ -3,9 +3,11 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -104,6 +106,7 @@ def local_session(
     ):
         import ray
         from ray._private.parameter import RayParams
+        from ray._private.services import start_ray_process
 
         rays_own = f"{scratch}/r"  # Ray opens its folder to all users, so it lies in a closed one.
         parameters = partial(RayParams, setup_worker_path=stand_in.__file__ if forks else None)
@@ -119,6 +122,9 @@ def local_session(
                 patch("ray._private.node.Node.start_log_monitor"),
                 patch("ray._private.utils.get_dashboard_dependency_error", ImportError),
                 patch("ray._private.parameter.RayParams", parameters),
+                patch(
+                    "ray._private.services.start_ray_process", _ctrl_c_later()(start_ray_process)
+                ),
                 ThreadPoolExecutor(1) as thread,
             ):
                 thread.submit(meanwhile)
@@ -138,6 +144,22 @@ def local_session(
         finally:
             ray.shutdown()
             _end_remains(rays_own)
+
+
+@contextmanager
+def _ctrl_c_later() -> Iterator[None]:
+    """Python would lose a Ctrl-C that comes while it forks."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _end_remains(folder: str) -> None:
