@@ -1,6 +1,5 @@
 """Importing, fetching and listing bars."""
 
-from collections.abc import Callable
 from datetime import date, datetime
 
 from cryptotune.data.bars import duration, interval_name, to_micros
@@ -12,6 +11,7 @@ from cryptotune.data.selection import intervals_of
 from cryptotune.data.span import Span, nearest_interval
 from cryptotune.data.stored import Summary, real_coin_name, stored_intervals, stored_summary
 from cryptotune.errors import InputError
+from cryptotune.messages import Notify, warn
 from cryptotune.names import coin_name
 from cryptotune.store import StoreLike, open_store
 
@@ -23,7 +23,7 @@ def import_bars(
     store: StoreLike = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     replace: bool = False,
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Notify = warn,
 ) -> Saved:
     """Merge the bars of files or a DataFrame into the store, all of them or none.
 
@@ -44,7 +44,7 @@ def fetch_bars(
     start: date | str | None = None,
     end: date | str | None = None,
     replace: bool = False,
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Notify = warn,
     progress: Progress = lambda label, share: None,
 ) -> Saved:
     """Download the bars from `start` until before `end` that the store lacks.

@@ -11,6 +11,7 @@ from cryptotune.data.bars import (
 )
 from cryptotune.data.cleaning import outside_range
 from cryptotune.data.spacing import find_gaps, off_beat
+from cryptotune.messages import Caution
 
 
 def account(bars: Bars, dropped: Counter[str]) -> list[str]:
@@ -19,7 +20,9 @@ def account(bars: Bars, dropped: Counter[str]) -> list[str]:
     lines = [
         f"Kept {counted(len(times), 'row')}: {bars.interval} bars from "
         f"{iso(from_micros(times[0]))} to {iso(from_micros(times[-1]))}.",
-        f"Dropped {counted(dropped.total(), 'row')}{': ' if dropped else ''}{reasons}.",
+        Caution(f"Dropped {counted(dropped.total(), 'row')}: {reasons}.")
+        if dropped
+        else "Dropped 0 rows.",
         "No gaps.",
     ]
     if (gaps := find_gaps(times, bars.interval)).count:

@@ -17,6 +17,7 @@ from cryptotune.data.sources.base import Page, Source
 from cryptotune.data.sources.retrying import Retrying
 from cryptotune.data.stored import open_stored, stored_intervals, stored_summary
 from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.messages import Caution, Notify
 from cryptotune.store import Store
 
 Progress = Callable[[str, float], None]
@@ -63,7 +64,7 @@ class Download:
         request: Request,
         source: Source,
         retrying: Retrying,
-        notify: Callable[[str], None],
+        notify: Notify,
     ) -> None:
         self._store, self._request, self._source = store, request, source
         self._retrying, self._notify = retrying, notify
@@ -167,7 +168,7 @@ class Download:
                 f"{offer} Give a start in that range, a coarser --interval or another --source, "
                 "or add older bars with `cryptotune data import`."
             )
-        self._notify(offer)
+        self._notify(Caution(offer))
 
     def _save(self) -> None:
         """A save rewrites the file, so the larger that is, the rarer the saves."""
@@ -190,7 +191,7 @@ class Download:
             added = sum(saved.added for saved in self._saves)
             stored = self._saves[-1].stored
             if self._request.start and stored.first > iso(from_micros(start + self._step)):
-                self._notify(f"{self._source.market} has no bars before {stored.first}.")
+                self._notify(Caution(f"{self._source.market} has no bars before {stored.first}."))
             return Saved(stored, added, sum(saved.replaced for saved in self._saves))
         if ((have >= start) & (have < end)).any():
             return Saved(stored_summary(self._store, self._request.coin, self._interval), 0, 0)

@@ -1,7 +1,6 @@
 """Deciding whether to fetch, and from which market."""
 
 import difflib
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,13 +13,14 @@ from cryptotune.data.spacing import find_gaps
 from cryptotune.data.span import Span, nearest_interval
 from cryptotune.data.stored import open_stored, stored_intervals, stored_summary
 from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.messages import Caution, Notify
 from cryptotune.store import Store
 
 _HOLE = 300  # missing bars in a row, a page's worth: more than a quiet market explains
 
 
 def fetch(
-    store: Store, request: Request, notify: Callable[[str], None], progress: Progress
+    store: Store, request: Request, notify: Notify, progress: Progress
 ) -> Saved:
     """Fetch what is missing between the request's start and end."""
     if request.start is not None and request.start >= min(request.end or now(), now()):
@@ -52,7 +52,7 @@ def supply(
     span: Span,
     source: str | None,
     refresh: bool,
-    notify: Callable[[str], None],
+    notify: Notify,
     progress: Progress,
 ) -> None:
     """Fetch what a search of `span` needs and the store lacks, saying so."""
@@ -84,7 +84,7 @@ def supply(
 
 
 def _cover_dates(
-    store: Store, wanted: Request, notify: Callable[[str], None], progress: Progress
+    store: Store, wanted: Request, notify: Notify, progress: Progress
 ) -> None:
     with open_stored(store, wanted.coin, wanted.interval) as file:
         times, market = file.times(), file.market
@@ -104,14 +104,14 @@ def _cover_dates(
     first, last = iso(from_micros(times[0])), iso(from_micros(times[-1]))
     lack += f"cover the dates only in part, from {first} to {last}."
     if not market:
-        notify(f"{lack} They were imported, and are used as they are.")
+        notify(Caution(f"{lack} They were imported, and are used as they are."))
         return
     notify(f"{lack} Fetching the rest.")
     try:
         rest = replace(wanted, start=wanted.start or int(times[-1]))
         notify(str(fetch(store, rest, notify, progress)))
     except CryptotuneError as error:
-        notify(f"{error} Going on with the stored bars.")
+        notify(Caution(f"{lack} {error} Going on with the stored bars."))
 
 
 def _what(request: Request) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +32,7 @@ from cryptotune.data.files.unpacking import Plain, plain_files
 from cryptotune.data.merging import Contradiction, merge
 from cryptotune.data.spacing import infer_interval, steady_step
 from cryptotune.errors import InputError
+from cryptotune.messages import Notify, warn
 
 __all__ = ["Prices", "ReadOptions", "read_bars"]
 
@@ -56,7 +57,7 @@ class _Part:
 def read_bars(
     source: Prices,
     options: ReadOptions = ReadOptions(),  # noqa: B008
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Notify = warn,
     *,
     lone_bar: str | None = None,
 ) -> Bars:
@@ -171,7 +172,7 @@ def _take_after(frames: list[pd.DataFrame], time: int) -> list[pd.DataFrame]:
     return taken
 
 
-def _stamped_at_open(bars: Bars, notify: Callable[[str], None]) -> Bars:
+def _stamped_at_open(bars: Bars, notify: Notify) -> Bars:
     """Bars stamped like 23:59:59.999 carry the time of their close."""
     times, length = micros(bars.frame["timestamp"]), step(bars.interval)
     late = length - step("1s")

@@ -1,6 +1,5 @@
 """Which bars a search uses: an interval and a stretch of time, from a file or from the store."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from cryptotune.data.fetching import supply
 from cryptotune.data.span import Span, nearest_interval
 from cryptotune.data.stored import open_stored, stored_intervals
 from cryptotune.errors import InputError, unknown
+from cryptotune.messages import Notify, warn
 from cryptotune.names import coin_name
 from cryptotune.store import Store
 
@@ -68,7 +68,7 @@ def obtain(
     *,
     source: str | None = None,
     refresh: bool = False,
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Notify = warn,
     progress: Progress = lambda label, share: None,
 ) -> Selection:
     """As `load`, but first fetch what the store lacks, and with `refresh` the newest bars."""

@@ -1,0 +1,27 @@
+"""What a function tells its caller while it works."""
+
+import inspect
+import itertools
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+Notify = Callable[[str], None]
+_PACKAGE = Path(__file__).parent
+
+
+class Caution(str):
+    """A message that the bars are not all that the user gave or asked for."""
+
+
+class DataWarning(UserWarning):
+    """How a `Caution` reaches a Python caller who gave no `notify`."""
+
+
+def warn(message: str) -> None:
+    """The default `notify`: a caution warns at the caller's line, and the rest is silent."""
+    if isinstance(message, Caution):
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        ours = itertools.takewhile(lambda f: _PACKAGE in Path(f.f_code.co_filename).parents, frames)
+        warnings.warn(str(message), DataWarning, stacklevel=1 + len(list(ours)))
