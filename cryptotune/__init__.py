@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.messages import DataWarning
 
 if TYPE_CHECKING:
     from cryptotune.api.data import fetch_bars, import_bars, stored_bars
     from cryptotune.api.listing import list_runs
     from cryptotune.api.outline import dry_run
     from cryptotune.api.run import Run, open_run
-    from cryptotune.api.searching import search
+    from cryptotune.api.searching import resume, search
 
 # Loaded on first use, so that `cryptotune --help` loads nothing heavy.
 _MODULES = {
@@ -20,11 +21,13 @@ _MODULES = {
     "import_bars": "data",
     "list_runs": "listing",
     "open_run": "run",
+    "resume": "searching",
     "search": "searching",
     "stored_bars": "data",
 }
 __all__ = [
     "CryptotuneError",
+    "DataWarning",
     "InputError",
     "Run",
     "dry_run",
@@ -32,6 +35,7 @@ __all__ = [
     "import_bars",
     "list_runs",
     "open_run",
+    "resume",
     "search",
     "stored_bars",
 ]

@@ -12,7 +12,7 @@ _PACKAGE = Path(__file__).parent
 
 
 class Caution(str):
-    """A message that the bars are not all that the user gave or asked for."""
+    """A message that must not be missed, such as on bars that were dropped or not fetched."""
 
 
 class DataWarning(UserWarning):
@@ -24,4 +24,4 @@ def warn(message: str) -> None:
     if isinstance(message, Caution):
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
         ours = itertools.takewhile(lambda f: _PACKAGE in Path(f.f_code.co_filename).parents, frames)
-        warnings.warn(str(message), DataWarning, stacklevel=1 + len(list(ours)))
+        warnings.warn(message.strip(), DataWarning, stacklevel=1 + len(list(ours)))

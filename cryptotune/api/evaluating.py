@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from cryptotune.api import intervals
 from cryptotune.api.newest import Supply
 from cryptotune.api.planning import other_coins
 from cryptotune.api.winners import Winner
-from cryptotune.data.bars import counted, duration, iso
+from cryptotune.data.bars import counted, iso
 from cryptotune.data.samples import Samples
 from cryptotune.errors import InputError
-from cryptotune.evaluation.results import PREDICTION_COLUMNS
+from cryptotune.evaluation.forecasts import prediction_rows
 from cryptotune.evaluation.summary import summarise
 from cryptotune.evaluation.verdict import verdict
 from cryptotune.trials.datasets import MIN_CHANGES
@@ -29,7 +31,7 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
     frames, scored, barred, notes = [], [], [], []
     labels = {coin: coin + " (simulated)" * supply.plan.data[coin].simulated for coin in winners}
     for coin, group in winners.items():
-        samples = _later_samples(coin, group[0], supply)
+        samples = group[0].later_samples(supply.continued(coin))
         test, about = samples.test, supply.plan.data[coin]
         changes = (samples.log_returns(test) != 0).sum()
         if not changes:
@@ -41,11 +43,9 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
         span = f"{counted(len(test), 'bar')} from {iso(times.iloc[0])} to {iso(times.iloc[-1])}"
         notes.append(f"{labels[coin]} was scored on {span}.")
         forecasts = {w.record.trial: (w, w.forecast(samples, test)) for w in group}
-        rows = [(t.model, t.seed, p, w.coverage(samples, p)) for t, (w, p) in forecasts.items()]
+        rows = [(t.model, t.seed, p, _coverage(w, samples, p)) for t, (w, p) in forecasts.items()]
         for model, seed, predicted, coverage in [*rows, ("naive", 0, last_close, None)]:
-            values = (coin, model, samples.dataset.fold, seed, times, samples.actual(test))
-            columns = (*values, predicted, last_close, samples.volatility[test])
-            frames.append(pd.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=True))))
+            frames.append(prediction_rows(samples, model, seed, predicted))
             scored.append({"coin": coin, "model": model, "bars": len(test), "coverage": coverage})
         if changes < MIN_CHANGES:
             barred += [(coin, winner.record.trial.model) for winner in group]
@@ -56,18 +56,17 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
             "`cryptotune data import`, or give --data."
         )
     predictions = pd.concat(frames, ignore_index=True)
-    summary = summarise(predictions, supply.plan.study.horizon, barred=barred)
+    # Scoring one coin or model at a time gives each its chance, so all of the run's count.
+    study = supply.plan.study
+    summary = summarise(
+        predictions, study.horizon, len(supply.plan.coins) * len(study.models), barred
+    )
     summary = summary.merge(pd.DataFrame(scored), on=["coin", "model"])
     networks = summary[summary["model"] != "naive"].groupby("coin", sort=False)
     verdicts = {coin: f"{labels[coin]}: {verdict(rows)}" for coin, rows in networks}
     return Evaluation(summary, predictions, verdicts, notes)
 
 
-def _later_samples(coin: str, winner: Winner, supply: Supply) -> Samples:
-    """With the bars after the run's end as their test part."""
-    dataset, frame = winner.record.trial.dataset, supply.continued(coin)
-    later = {
-        "test_start": dataset.end + duration(dataset.interval) / 2,
-        "end": frame["timestamp"].iloc[-1],
-    }
-    return Samples(frame, dataset.model_copy(update=later), winner.record.scaling)
+def _coverage(winner: Winner, samples: Samples, predicted: np.ndarray) -> float:
+    later = intervals.errors(samples, samples.test, predicted)
+    return intervals.coverage(winner.errors(later), later)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cryptotune.api.listing import RunLike, find_run
-from cryptotune.api.outputs import OUTCOME_FILE
+from cryptotune.api.outputs import OUTCOME_FILE, basis_of, stored_outcome
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import Store, StoreLike, open_store
 from cryptotune.trials import RunFolder
@@ -41,6 +41,8 @@ def export_folder(source: RunFolder, destination: StoreLike) -> Exported:
     if not claimed:
         _refuse_another(source, RunFolder(target))
     paths = [path for path in source.store.files() if not path.startswith("checkpoints/")]
+    newer = _newer_results(source, RunFolder(target))
+    paths = [path for path in paths if path not in newer]
     copy = partial(_copy, source, target)
     copied = [copy(PLAN) or claimed]
     with ThreadPoolExecutor(16) as pool:
@@ -50,6 +52,16 @@ def export_folder(source: RunFolder, destination: StoreLike) -> Exported:
     if OUTCOME_FILE in paths:
         copied.append(copy(OUTCOME_FILE))
     return Exported(target.url, sum(copied), copied.count(False))
+
+
+def _newer_results(source: RunFolder, target: RunFolder) -> set[str]:
+    """The copy's derived files, if they are up to date and the run's own are not."""
+    ours, theirs = stored_outcome(source), stored_outcome(target)
+    if not theirs or theirs.basis != basis_of(source.plan(), source.keys()):
+        return set()
+    if ours and ours.basis == theirs.basis and ours.method >= theirs.method:
+        return set()
+    return {OUTCOME_FILE, *theirs.files, *(ours.files if ours else ())}
 
 
 def checked_target(source: RunFolder, destination: StoreLike) -> RunFolder:

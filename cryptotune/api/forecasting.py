@@ -2,17 +2,18 @@
 
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
+from cryptotune.api import intervals
 from cryptotune.api.newest import Supply
 from cryptotune.api.winners import Winner
-from cryptotune.data.bars import counted, duration, iso, missing_before
+from cryptotune.data.bars import counted, duration, iso, missing_before, to_micros
 from cryptotune.data.features import VOLUME_MEDIAN_BARS
 from cryptotune.data.samples import Samples
 from cryptotune.errors import InputError
 
-HISTORY = 1000
-"""Bars read before the window. The volatility has long forgotten earlier ones."""
+HISTORY = 10_000
+"""Bars read before the window. The volatility's slow average has forgotten earlier ones."""
 STEADY_VOLATILITY = 30
 MOST_MISSING = 5
 """In the window. More would make a return look like a shock."""
@@ -44,7 +45,8 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
     if dataset.target == "price":
         _check_range(samples, supply)
     predicted = float(winner.forecast(samples, samples.windows[-1:])[0])
-    low, high = winner.interval(predicted, samples.close[origin], volatility)
+    reach = intervals.reach(_errors(winner, frame), to_micros(last))
+    low, high = intervals.interval(predicted, samples.close[origin], reach * volatility)
     return {
         "coin": dataset.coin,
         "model": record.trial.model,
@@ -53,11 +55,21 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
         "last_close": float(samples.close[origin]),
         "low": low,
         "high": high,
-        "test_coverage": winner.coverage(winner.samples, np.array(record.predicted)),
+        "test_coverage": intervals.coverage(winner.errors(), winner.test_errors),
         "last_bar": last,
         "trained_until": winner.trained_until,
         "seed": record.trial.seed,
     }
+
+
+def _errors(winner: Winner, frame: pd.DataFrame) -> pd.DataFrame:
+    """The winner's errors, up to the last bar of `frame`."""
+    samples = winner.later_samples(frame)
+    # Enough to calibrate on, unless a halt fills them. The first bars show no volatility yet.
+    origins = samples.test[samples.test >= STEADY_VOLATILITY][-10 * intervals.RECENT_ERRORS :]
+    if not len(origins):
+        return winner.errors()
+    return winner.errors(intervals.errors(samples, origins, winner.forecast(samples, origins)))
 
 
 def _check_range(samples: Samples, supply: Supply) -> None:

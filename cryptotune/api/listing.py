@@ -1,4 +1,4 @@
-"""Finding runs, and where each stands. Nothing here computes a summary."""
+"""Finding runs, and where each stands."""
 
 import json
 import os
@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
-from cryptotune.api.outputs import basis_of, refit_notes, stored_outcome
+from cryptotune.api.outputs import METHOD_VERSION, basis_of, is_concluded, stored_outcome
 from cryptotune.errors import CryptotuneError, InputError, unknown
 from cryptotune.names import checked_name
 from cryptotune.proposers import Standing, standings
+from cryptotune.proposers.contest import Records
 from cryptotune.store import Store, StoreLike, open_store
-from cryptotune.trials import RunFolder
+from cryptotune.trials import Plan, RunFolder
 
 RunLike = str | os.PathLike[str]
 
@@ -53,7 +54,7 @@ class Status:
 def find_run(name: RunLike, store: Store) -> RunFolder:
     """By its name, as `latest`, or by the path or URL of its own folder."""
     name = os.fspath(name)
-    if name == "latest" and (folders := _folders(store)):
+    if name == "latest" and (folders := run_folders(store)):
         return folders[-1]
     if "/" in name or name == ".":
         folder = RunFolder(open_store(name))
@@ -67,14 +68,14 @@ def find_run(name: RunLike, store: Store) -> RunFolder:
         return folder
     if (beside := RunFolder(open_store(name))).exists():
         return beside
-    names = [folder.name for folder in _folders(store)]
+    names = [folder.name for folder in run_folders(store)]
     none = f"{store.url} has no runs. Make one with `cryptotune search`, or give another --store."
     raise InputError(unknown("run", name, names) if names else none)
 
 
 def list_runs(store: StoreLike = None) -> list[Status]:
     """The store's runs, oldest first, without `best`."""
-    return list(_statuses(_folders(open_store(store))))
+    return list(_statuses(run_folders(open_store(store))))
 
 
 def _statuses(folders: list[RunFolder]) -> Iterator[Status]:
@@ -87,14 +88,16 @@ def _statuses(folders: list[RunFolder]) -> Iterator[Status]:
 
 def status_of(folder: RunFolder, with_best: bool = True) -> Status:
     plan, outcome = folder.plan(), stored_outcome(folder)
+    outdated = outcome is not None and outcome.method != METHOD_VERSION
     # A finished run is listed from its records' names alone, if they are those of its outcome.
-    brief = outcome if outcome and outcome.finished and not with_best else None
-    if brief and brief.basis == basis_of(plan, folder.keys()):
-        contests, done = [], brief.done
+    if outcome and not (with_best or outdated) and is_concluded(folder, plan):
+        contests, done = [], outcome.done
     else:
         records = folder.records()
         if outcome and outcome.basis != basis_of(plan, records):
             outcome = None
+        elif outcome and outdated:
+            outcome = outcome.model_copy(update=_judged_again(folder, plan, records))
         contests = [s for s in standings(plan, records) if s.contest.is_counted]
         done = sum(standing.done for standing in contests)
     to_do = sum(standing.to_do for standing in contests)
@@ -115,8 +118,17 @@ def status_of(folder: RunFolder, with_best: bool = True) -> Status:
         tuple(outcome.notes) if outcome else (),
         failures,
         tuple(_leader(folder, standing) for standing in networks if with_best),
-        tuple(refit_notes(folder)),
+        (parent.note,) if (parent := folder.parent()) else (),
     )
+
+
+def _judged_again(folder: RunFolder, plan: Plan, records: Records) -> dict[str, Any]:
+    """A verdict that an earlier method gave may be wrong, so it is never shown."""
+    from cryptotune.evaluation import Results
+    from cryptotune.evaluation.verdict import notes, verdicts
+
+    results = Results(folder, plan, records)
+    return {"verdicts": verdicts(results), "notes": notes(results)}
 
 
 def _leader(folder: RunFolder, standing: Standing) -> Leader:
@@ -127,7 +139,7 @@ def _leader(folder: RunFolder, standing: Standing) -> Leader:
     return Leader(*standing.contest.id, standing.done, standing.to_do, settings, ratio)
 
 
-def _folders(store: Store) -> list[RunFolder]:
+def run_folders(store: Store) -> list[RunFolder]:
     """In the order created. A run whose date cannot be read may be the latest, so it comes last."""
     created = {}
     for name in store.folders("runs"):

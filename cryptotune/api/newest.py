@@ -1,12 +1,11 @@
 """The newest bars of a run's coin, laid out as the run's own frozen bars are."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from cryptotune.api.planning import Data, Notify, other_coins
+from cryptotune.api.planning import Data, other_coins
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import COLUMNS, Bars, duration, iso
 from cryptotune.data.coarsening import builds
@@ -15,6 +14,7 @@ from cryptotune.data.reading import ReadOptions, read_bars
 from cryptotune.data.selection import Span
 from cryptotune.data.stored import stored_intervals
 from cryptotune.errors import InputError, unknown
+from cryptotune.messages import Caution, Notify
 from cryptotune.names import coin_name
 from cryptotune.store import Store
 from cryptotune.trials import Plan, RunFolder
@@ -32,11 +32,10 @@ class Supply:
     store: Store
     data: Data | None
     read: ReadOptions
-    notify: Notify | None
+    notify: Notify
 
     def warn(self, message: str) -> None:
-        """A caller who listens to no messages still gets these, as Python warnings."""
-        (self.notify or warnings.warn)(message)
+        self.notify(Caution(message))
 
     def coins(self, coin: str | None) -> list[str]:
         """The chosen coin, or all of the run's."""
@@ -95,7 +94,7 @@ class Supply:
         return frame
 
     def _given(self, coin: str, data: Data) -> Bars:
-        bars = read_bars(data, self.read, self.notify or (lambda message: None))
+        bars = read_bars(data, self.read, self.notify)
         interval = self.plan.data[coin].interval
         if duration(bars.interval) != duration(interval):
             finer = builds(bars.interval, interval)

@@ -7,11 +7,12 @@ from typing import Any
 from cryptotune import baselines
 from cryptotune.api.durations import age, spoken
 from cryptotune.api.estimate import START_SECONDS, estimate
-from cryptotune.api.planning import Data, Notify, OnFetch, Prepared, prepare
+from cryptotune.api.planning import Data, OnFetch, Prepared, prepare
 from cryptotune.data.bars import counted, iso, missing_before
 from cryptotune.data.dataset import Dataset
 from cryptotune.data.reading import ReadOptions
 from cryptotune.data.samples import Samples
+from cryptotune.messages import Caution, Notify, warn
 from cryptotune.proposers import standings
 from cryptotune.proposers.contest import Records
 from cryptotune.store import StoreLike, open_store
@@ -40,8 +41,12 @@ class Outline:
     """Each with whether every search prints it."""
 
     @property
+    def brief_lines(self) -> list[str]:
+        return [line for line, always in self.lines if always]
+
+    @property
     def brief(self) -> str:
-        return "\n".join(line for line, always in self.lines if always)
+        return "\n".join(self.brief_lines)
 
     def cost(self, price_per_hour: float) -> tuple[float, float]:
         """For all the workers' machines together."""
@@ -62,7 +67,7 @@ def dry_run(
     workers: int | None = None,
     device: str = "auto",
     address: str | None = None,
-    notify: Notify = lambda message: None,
+    notify: Notify = warn,
     on_fetch: OnFetch = lambda label, share: None,
     **settings: Any,
 ) -> Outline:
@@ -138,7 +143,9 @@ def _coin_lines(
         yield f"  {coin} (simulated): {about}.", True
     else:
         yield f"  {coin}: {about}. The last {age(about.last, about.interval)}.", True
-    if bars.left_out:
+    for caution in prepared.plan.cautions(coin):
+        yield Caution(f"    {caution}"), True
+    if bars.left_out and not prepared.plan.is_cut_by_default(coin):
         why = f"before the last {study.last:,}" if about.rows == study.last else "outside the dates"
         remedy = " --set last=null takes them." if about.rows == study.last else ""
         yield f"    Left out: {counted(bars.left_out, 'bar')} {why}.{remedy}", True

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from cryptotune.evaluation import Results
 
 OUTCOME_FILE = "outcome.json"
-REFIT_FILE = "refit.txt"
-"""Names the run whose winners this one refits."""
+METHOD_VERSION = 2
+"""Raised whenever the same records would give another verdict."""
 
 
 class Outcome(BaseModel):
@@ -28,6 +28,7 @@ class Outcome(BaseModel):
     """A hash of the plan and of the keys of the records that the files were made from."""
     trainings: str = ""
     """A hash that changes when a damaged trial is trained again, which keeps its key."""
+    method: int = 1
     finished: bool
     done: int
     """How many trials are in, no change's aside."""
@@ -41,6 +42,12 @@ def basis_of(plan: Plan, keys: Iterable[str]) -> str:
     """`keys` are those of the run's records."""
     study = plan.study.model_dump(mode="json", exclude={"max_minutes"})
     return digest([study, sorted(keys), metadata.version("cryptotune")])
+
+
+def is_concluded(folder: RunFolder, plan: Plan) -> bool:
+    """Whether a search has finished the run and written its results. No record is read."""
+    outcome = stored_outcome(folder)
+    return bool(outcome and outcome.finished and outcome.basis == basis_of(plan, folder.keys()))
 
 
 def _trainings(records: Records) -> str:
@@ -57,7 +64,7 @@ def current_outcome(folder: RunFolder, plan: Plan, records: Records) -> Outcome 
     outcome = stored_outcome(folder)
     if not outcome or outcome.basis != basis_of(plan, records):
         return None
-    if outcome.trainings != _trainings(records):
+    if (outcome.trainings, outcome.method) != (_trainings(records), METHOD_VERSION):
         return None
     try:
         current = all(
@@ -69,44 +76,42 @@ def current_outcome(folder: RunFolder, plan: Plan, records: Records) -> Outcome 
     return outcome if current and "summary.csv" in outcome.files else None
 
 
-def refit_notes(folder: RunFolder) -> list[str]:
-    """What a refit's verdict does and does not show; nothing for any other run."""
-    if not folder.store.exists(REFIT_FILE):
-        return []
-    source = folder.store.read(REFIT_FILE).decode(errors="replace").strip()
-    return [
-        f"This run refits the winners of {source[:80]!r} and holds out few bars. Its test part can "
-        "show a broken network or a large gain, but is too short to show or rule out a small gain. "
-        "For that, see the first run's verdict and `cryptotune evaluate`."
-    ]
+def write_outputs(folder: RunFolder) -> None:
+    """Rebuild the derived files from the plan and the records that the store holds now.
+
+    All of it is one update of the outcome. Of two writers, the later one therefore starts after
+    the earlier, or starts again, and older results never stay in the place of newer ones.
+    """
+    folder.store.update(OUTCOME_FILE, lambda _: _write(folder).model_dump_json(indent=1).encode())
 
 
-def write_outputs(results: "Results", records: Records) -> Outcome:
+def _write(folder: RunFolder) -> Outcome:
+    from cryptotune.evaluation import Results
     from cryptotune.evaluation.files import files
     from cryptotune.evaluation.verdict import notes, verdicts
     from cryptotune.report import report_files
 
-    store, refit = results.folder.store, refit_notes(results.folder)
+    store, records = folder.store, folder.records()
+    results = Results(folder, folder.plan(), records)
     models, lost = _models(results)
-    sentences, caveats = verdicts(results), refit + notes(results) + lost
+    sentences, caveats = verdicts(results), notes(results) + lost
     derived = files(results) | models | report_files(results, sentences, caveats)
-    derived["summary.md"] += "".join(f"\n\n{note}\n" for note in refit + lost).encode()
+    derived["summary.md"] += "".join(f"\n\n{note}\n" for note in lost).encode()
     for path, data in derived.items():
         store.write(path, data)
-    for folder in ("models", "tables", "charts"):
-        for path in {f"{folder}/{name}" for name in store.files(folder)} - derived.keys():
+    for part in ("models", "tables", "charts"):
+        for path in {f"{part}/{name}" for name in store.files(part)} - derived.keys():
             store.delete(path)
-    outcome = Outcome(
+    return Outcome(
         basis=basis_of(results.plan, records),
         trainings=_trainings(records),
+        method=METHOD_VERSION,
         finished=results.finished,
         done=sum(s.done for s in results.standings if s.contest.is_counted),
         verdicts=sentences,
         notes=caveats,
         files={path: file_hash(data) for path, data in derived.items()},
     )
-    store.write(OUTCOME_FILE, outcome.model_dump_json(indent=1).encode())
-    return outcome
 
 
 def _models(results: "Results") -> tuple[dict[str, bytes], list[str]]:

@@ -1,19 +1,23 @@
 """From a study to its bars and its plan, before anything is written to a run or trained."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
+from cryptotune.api.resuming import continued_bars, unfinished_run
 from cryptotune.data import selection, simulate
-from cryptotune.data.bars import duration
+from cryptotune.data.bars import Bars, duration
 from cryptotune.data.features import joined
 from cryptotune.data.reading import ReadOptions, read_bars
 from cryptotune.data.selection import Selection, Span
 from cryptotune.errors import InputError
+from cryptotune.messages import Caution, Notify
 from cryptotune.names import checked_name, coin_name
 from cryptotune.store import Store
 from cryptotune.study import Study, load_study
@@ -22,7 +26,6 @@ from cryptotune.trials.plan import CoinBars
 
 DEFAULT_COINS = ("btc", "eth", "xrp")
 Data: TypeAlias = pd.DataFrame | Path | str | Sequence[Path]
-Notify = Callable[[str], None]
 OnFetch = Callable[[str, float], None]
 """Told what is being fetched, and the share of it that is in."""
 
@@ -54,42 +57,75 @@ def prepare(
     if name is not None and checked_name("run", name) == "latest":
         raise InputError("'latest' always means the newest run. Give another --name.")
 
-    def obtain(coin: str, span: Span) -> Selection:
-        if coin.startswith(simulate.PREFIX):
-            return selection.select(simulate.simulate(coin), span)
-        return selection.obtain(
-            store,
-            coin,
-            span,
-            source=study.source,
-            refresh=refresh,
-            notify=notify,
-            progress=on_fetch,
-        )
-
-    if isinstance(data, Mapping):
-        bars = dict(data)
-    else:
-        if data is None:
-            coins = study.coins or selection.stored_coins(store) or DEFAULT_COINS
-            chosen = {coin: obtain(coin, study.span_of(coin)) for coin in coins}
-        else:
-            coin = _coin_of(data, study)
-            chosen = {coin: selection.select(read_bars(data, read, notify), study.span_of(coin))}
-        bars = {coin: _with_other_coins(coin, own, study, obtain) for coin, own in chosen.items()}
-        if isinstance(data, str | Path):
-            bars = {coin: replace(one, file=Path(data).name) for coin, one in bars.items()}
+    chooser = _Chooser(study, store, refresh, notify, on_fetch)
+    bars = dict(data) if isinstance(data, Mapping) else chooser.choose(data, read)
 
     # Validated again, since its limits count the coins.
     study = load_study(study, {"coins": list(bars)})
     plan = Plan.of(study, bars)
     folder = RunFolder(store.under(f"runs/{name or plan.default_name}"))
+    afresh = refresh or isinstance(data, Mapping)
+    if not afresh and (begun := unfinished_run(store, folder, plan, named=name is not None)):
+        continued = continued_bars(begun, plan, bars, chooser.load_own)
+        if continued:
+            folder, bars, plan = begun, continued, Plan.of(study, continued)
     if folder.exists():
         old = folder.plan()
         if old.warmup > plan.warmup:
             plan = Plan.of(study, bars, old.warmup)
         plan = plan.extending(old, folder.name)
     return Prepared(folder, plan, bars)
+
+
+class _Chooser:
+    """Chooses each coin's bars, from a file or from the store, and keeps the cautions it hears."""
+
+    def __init__(
+        self, study: Study, store: Store, refresh: bool, notify: Notify, on_fetch: OnFetch
+    ) -> None:
+        self._study, self._store, self._notify = study, store, notify
+        self._obtain = partial(
+            selection.obtain, store, source=study.source, refresh=refresh, progress=on_fetch
+        )
+        self._given: Bars | None = None
+        self._cautions: dict[str, list[str]] = defaultdict(list)
+
+    def choose(self, data: Data | None, read: ReadOptions) -> dict[str, CoinBars]:
+        study = self._study
+        if data is None:
+            coins = study.coins or selection.stored_coins(self._store) or DEFAULT_COINS
+            chosen = {coin: self._supplied(coin, study.span_of(coin)) for coin in coins}
+        else:
+            coin = _coin_of(data, study)
+            self._given = read_bars(data, read, partial(self._hear, coin))
+            chosen = {coin: self.load_own(coin, study.span_of(coin))}
+        file = Path(data).name if isinstance(data, str | Path) else None
+        return {coin: self._with_other_coins(coin, own, file) for coin, own in chosen.items()}
+
+    def load_own(self, coin: str, span: Span) -> Selection:
+        """Bars of a searched coin, from where `choose` took them. Nothing is fetched."""
+        if self._given:
+            return selection.select(self._given, span)
+        return selection.load(self._store, coin, span)
+
+    def _supplied(self, coin: str, span: Span) -> Selection:
+        if coin.startswith(simulate.PREFIX):
+            return selection.select(simulate.simulate(coin), span)
+        return self._obtain(coin, span, notify=partial(self._hear, coin))
+
+    def _hear(self, coin: str, message: str) -> None:
+        if isinstance(message, Caution):
+            self._cautions[coin].append(str(message))
+        self._notify(message)
+
+    def _with_other_coins(self, coin: str, own: Selection, file: str | None) -> CoinBars:
+        bars = own.bars
+        first, last = bars.frame["timestamp"].iloc[[0, -1]]
+        span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
+        others = {name: self._supplied(name, span).bars for name in other_coins(coin, self._study)}
+        notes = dict.fromkeys(note for name in (coin, *others) for note in self._cautions[name])
+        frame = joined(coin, bars, others)
+        return CoinBars(frame, bars.interval, bars.market, own.left_out, file, tuple(notes))
 
 
 def _coin_of(data: Data, study: Study) -> str:
@@ -105,16 +141,6 @@ def _coin_of(data: Data, study: Study) -> str:
     if coin.startswith(simulate.PREFIX):
         raise InputError(f"'{coin}' names a simulated coin. Name the file's coin with --coin.")
     return coin
-
-
-def _with_other_coins(
-    coin: str, own: Selection, study: Study, obtain: Callable[[str, Span], Selection]
-) -> CoinBars:
-    bars = own.bars
-    first, last = bars.frame["timestamp"].iloc[[0, -1]]
-    span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
-    others = {other: obtain(other, span).bars for other in other_coins(coin, study)}
-    return CoinBars(joined(coin, bars, others), bars.interval, bars.market, own.left_out)
 
 
 def other_coins(coin: str, study: Study) -> list[str]:

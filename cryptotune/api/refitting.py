@@ -1,12 +1,11 @@
 """The study that trains a run's winning settings on the newest bars."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cryptotune.api.newest import Supply
-from cryptotune.api.outputs import REFIT_FILE
 from cryptotune.api.planning import prepare
 from cryptotune.api.winners import Winner
 from cryptotune.data.bars import iso
@@ -15,17 +14,33 @@ from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.names import checked_name
 from cryptotune.study import Study, load_study
 from cryptotune.study.settings import Dates
-from cryptotune.trials import Plan, RunFolder
+from cryptotune.trials import Parent, Plan, RunFolder
 from cryptotune.trials.datasets import MIN_CHANGES
 from cryptotune.trials.plan import CoinBars
+
+if TYPE_CHECKING:
+    from cryptotune.evaluation import Results
 
 TEST_CHANGES = MIN_CHANGES + 10
 VALIDATION_CHANGES = 100
 VALIDATION_SHARE = 0.05
 
 
+def as_parent(results: "Results") -> Parent:
+    """The run's verdict, for a refit to keep."""
+    from cryptotune.evaluation.summary import VERDICT_COLUMNS
+    from cryptotune.evaluation.verdict import verdicts
+
+    return Parent(
+        name=results.folder.name,
+        optimistic=results.study.protocol == "paper",
+        verdicts=verdicts(results),
+        rows=results.summary[["coin", "model", *VERDICT_COLUMNS]].to_dict("records"),
+    )
+
+
 def begin_refit(
-    winners: dict[str, list[Winner]], supply: Supply, name: str | None
+    winners: dict[str, list[Winner]], supply: Supply, parent: Parent, name: str | None
 ) -> tuple[str, Study, dict[str, CoinBars]]:
     """Mark a new run as a refit. Returns the name, study and bars for the search that fills it."""
     study, bars = _study_and_bars(winners, supply)
@@ -34,12 +49,12 @@ def begin_refit(
         stem = "-".join(re.findall(r"\w+", source.partition("-refit-")[0][:60])).strip("_") or "run"
         name = f"{stem}-refit-{Plan.of(study, bars).default_name.rpartition('-')[2]}"
     folder = RunFolder(supply.store.under(f"runs/{checked_name('run', name)}"))
-    if folder.exists() and not folder.store.exists(REFIT_FILE):
+    if folder.exists() and not folder.parent():
         raise InputError(f"The run '{name}' exists, and is no refit. Give another --name, or none.")
     # Raises whatever would stop the search, before anything is written.
-    options: dict[str, Any] = {"read": supply.read, "refresh": False, "notify": supply.warn}
+    options: dict[str, Any] = {"read": supply.read, "refresh": False, "notify": supply.notify}
     prepare(study, supply.store, name=name, data=bars, **options)
-    folder.store.create(REFIT_FILE, source.encode())
+    folder.mark_as_refit(source, parent)
     return name, study, bars
 
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from cryptotune.api.planning import Notify
 from cryptotune.api.run import Run
 from cryptotune.cluster.jobs import POLL_SECONDS, Jobs
 from cryptotune.errors import CryptotuneError
+from cryptotune.messages import Notify
 from cryptotune.store import Store, open_store
 from cryptotune.trials import Plan, RunFolder
 from cryptotune.trials.trial import digest

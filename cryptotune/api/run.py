@@ -11,12 +11,13 @@ from cryptotune.api.export import export_folder
 from cryptotune.api.forecasting import next_forecast
 from cryptotune.api.listing import RunLike, Status, find_run, status_of
 from cryptotune.api.newest import Supply
-from cryptotune.api.outputs import Outcome, current_outcome, refit_notes, write_outputs
-from cryptotune.api.planning import Data, Notify
-from cryptotune.api.refitting import begin_refit
+from cryptotune.api.outputs import Outcome, current_outcome, write_outputs
+from cryptotune.api.planning import Data
+from cryptotune.api.refitting import as_parent, begin_refit
 from cryptotune.api.winners import Winner, winners
 from cryptotune.data.reading import ReadOptions
 from cryptotune.errors import InputError
+from cryptotune.messages import Notify, warn
 from cryptotune.store import StoreLike, open_store
 from cryptotune.trials import RunFolder
 
@@ -97,11 +98,16 @@ class Run:
             return self.outcome.notes
         from cryptotune.evaluation.verdict import notes
 
-        return refit_notes(self.folder) + notes(self.results)
+        return notes(self.results)
 
     def report(self) -> str:
-        """Rebuild every file that derives from the records. Returns where `report.html` is."""
-        self.outcome = write_outputs(self.results, self.records)
+        """Rebuild every derived file from the records that the store holds now.
+
+        The run then shows those records too. Returns where `report.html` is.
+        """
+        folder = RunFolder(self.folder.store)
+        write_outputs(folder)
+        self.__dict__ = Run(folder, self.store).__dict__
         return f"{self.url}/report.html"
 
     def export(self, destination: StoreLike) -> str:
@@ -122,7 +128,7 @@ class Run:
         coin: str | None = None,
         model: str | None = None,
         read: ReadOptions | None = None,
-        notify: Notify | None = None,
+        notify: Notify = warn,
     ) -> pd.DataFrame:
         """A row for each coin: the forecast that follows `data`, or the store's newest bars."""
         chosen, supply = self._chosen(coin, model, data, read, notify)
@@ -138,7 +144,7 @@ class Run:
         coin: str | None = None,
         model: str | None = None,
         read: ReadOptions | None = None,
-        notify: Notify | None = None,
+        notify: Notify = warn,
     ) -> "Evaluation":
         """Score the saved winners against no change, on the bars after the run's last."""
         from cryptotune.api.evaluating import evaluate
@@ -153,16 +159,16 @@ class Run:
         coin: str | None = None,
         model: str | None = None,
         read: ReadOptions | None = None,
-        notify: Notify | None = None,
+        notify: Notify = warn,
         **options: Any,
     ) -> "Run":
         """Train the winning settings on the newest bars, as a new run. `options` are `search`'s."""
         from cryptotune.api.searching import search
 
-        name, study, bars = begin_refit(*self._chosen(coin, model, data, read, notify), name)
-        if notify:
-            options["notify"] = notify
-        return search(study, data=bars, store=self.store, name=name, **options)
+        chosen, supply = self._chosen(coin, model, data, read, notify)
+        parent = self.folder.parent() or as_parent(self.results)
+        name, study, bars = begin_refit(chosen, supply, parent, name)
+        return search(study, data=bars, store=self.store, name=name, notify=notify, **options)
 
     def _chosen(
         self,
@@ -170,7 +176,7 @@ class Run:
         model: str | None,
         data: Data | None = None,
         read: ReadOptions | None = None,
-        notify: Notify | None = None,
+        notify: Notify = warn,
     ) -> tuple[dict[str, list[Winner]], Supply]:
         supply = Supply(self.folder, self.plan, self.store, data, read or ReadOptions(), notify)
         coins = supply.coins(coin)

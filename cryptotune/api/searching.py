@@ -7,13 +7,15 @@ from typing import Any
 
 from cryptotune import baselines
 from cryptotune.api.export import checked_target, export_folder
+from cryptotune.api.listing import RunLike, find_run
 from cryptotune.api.outline import outline_of
 from cryptotune.api.outputs import write_outputs
-from cryptotune.api.planning import Data, Notify, OnFetch, prepare
+from cryptotune.api.planning import Data, OnFetch, Prepared, prepare
 from cryptotune.api.remote import train_as_job
 from cryptotune.api.run import Run
 from cryptotune.data.reading import ReadOptions
 from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.messages import Notify, warn
 from cryptotune.proposers import standings
 from cryptotune.store import StoreLike, open_store
 from cryptotune.study import StudyLike, load_study
@@ -36,7 +38,7 @@ def search(
     address: str | None = None,
     device: str = "auto",
     export: StoreLike = None,
-    notify: Notify = lambda message: None,
+    notify: Notify = warn,
     on_progress: OnProgress = lambda progress: None,
     on_fetch: OnFetch = lambda label, share: None,
     **settings: Any,
@@ -58,6 +60,41 @@ def search(
         notify=notify,
         on_fetch=on_fetch,
     )
+    return _finish(prepared, began, store, workers, address, device, export, notify, on_progress)
+
+
+def resume(
+    run: RunLike = "latest",
+    *,
+    store: StoreLike = None,
+    workers: int | None = None,
+    address: str | None = None,
+    device: str = "auto",
+    export: StoreLike = None,
+    notify: Notify = warn,
+    on_progress: OnProgress = lambda progress: None,
+) -> Run:
+    """Finish a run from its frozen bars and its stored study, and return it.
+
+    `run` is a name in the store, `latest`, or a run's folder or URL. The rest is as for `search`.
+    """
+    began, folder = time.time(), find_run(run, open_store(store))
+    plan = folder.plan()
+    prepared = Prepared(folder, plan, {coin: folder.frozen_bars(coin, plan) for coin in plan.coins})
+    return _finish(prepared, began, store, workers, address, device, export, notify, on_progress)
+
+
+def _finish(
+    prepared: Prepared,
+    began: float,
+    store: StoreLike,
+    workers: int | None,
+    address: str | None,
+    device: str,
+    export: StoreLike,
+    notify: Notify,
+    on_progress: OnProgress,
+) -> Run:
     baselines.require(prepared.plan.study.baselines)
     folder = prepared.folder
     if export:
@@ -65,7 +102,8 @@ def search(
     plan = folder.begin(prepared.plan, prepared.bars)
     records = _usable_records(folder, plan)
     to_do = sum(standing.to_do for standing in standings(plan, records))
-    notify(outline_of(prepared, records, workers, device, address).brief)
+    for line in outline_of(prepared, records, workers, device, address).brief_lines:
+        notify(line)
     if to_do:
         if plan.engine_version != ENGINE_VERSION:
             raise InputError(
@@ -100,8 +138,10 @@ def _usable_records(folder: RunFolder, plan: Plan) -> dict[str, Record]:
 
 def concluded(run: Run) -> Run:
     """Bring the run's files up to date, and fail if it has no result or lost trials to crashes."""
-    run.outcome = run.outcome or write_outputs(run.results, run.records)
-    if run.outcome.finished:
+    if not run.outcome:
+        write_outputs(run.folder)
+        run = Run(run.folder, run.store)
+    if run.outcome and run.outcome.finished:
         run.folder.clear("checkpoints")
     elif failures := list(run.results.failures.values()):
         raise CryptotuneError(

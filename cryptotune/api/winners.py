@@ -1,7 +1,6 @@
 """A run's saved networks: loading one, forecasting with it, and the interval around that."""
 
 import contextlib
-import math
 import os
 import sys
 import zipfile
@@ -12,16 +11,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from cryptotune.api import intervals
 from cryptotune.compiler import users_flags
+from cryptotune.data.bars import duration
 from cryptotune.data.samples import Samples
 from cryptotune.errors import CryptotuneError, InputError, unknown
 from cryptotune.imports import loading_keras
 from cryptotune.proposers import standings
 from cryptotune.proposers.contest import Records
 from cryptotune.trials import Plan, Record, RunFolder
-
-COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,13 @@ class Winner:
             "damaged. Repeat the search that made the run: it trains that network again."
         )
 
+    @cached_property
+    def _weights(self) -> list[np.ndarray]:
+        return self.keras_model().get_weights()
+
     def forecast(self, samples: Samples, origins: np.ndarray) -> np.ndarray:
         """In price units, by the program that made the stored predictions."""
-        weights = self.keras_model().get_weights()
+        weights = self._weights
         with _silence():
             from cryptotune.engine import training
 
@@ -69,19 +73,23 @@ class Winner:
         return predicted
 
     @cached_property
-    def reach(self) -> float:
-        """The interval's half-width in volatilities: split conformal, on the validation errors."""
-        misses = _misses(self.samples, self.samples.validation, np.array(self.record.val_predicted))
-        rank = min(math.ceil(COVERAGE * (len(misses) + 1)), len(misses))
-        return float(np.sort(misses)[rank - 1])
+    def test_errors(self) -> pd.DataFrame:
+        return intervals.errors(self.samples, self.samples.test, np.array(self.record.predicted))
 
-    def interval(self, predicted: float, close: float, volatility: float) -> tuple[float, float]:
-        centre, factor = _positive(predicted, close), np.exp(self.reach * volatility)
-        return float(centre / factor), float(centre * factor)
+    def errors(self, *later: pd.DataFrame) -> pd.DataFrame:
+        """Its errors on the held-out bars in the order of time, and then the `later` ones."""
+        samples, predicted = self.samples, np.array(self.record.val_predicted)
+        parts = [intervals.errors(samples, samples.validation, predicted), self.test_errors, *later]
+        return pd.concat(parts).drop_duplicates("made")  # The paper protocol validates on its test.
 
-    def coverage(self, samples: Samples, predicted: np.ndarray) -> float:
-        """The share of the test part's closes that lie in their intervals."""
-        return float(np.mean(_misses(samples, samples.test, predicted) <= self.reach))
+    def later_samples(self, frame: pd.DataFrame) -> Samples:
+        """With the bars of `frame` that follow the run's end as their test part."""
+        dataset = self.record.trial.dataset
+        later = {
+            "test_start": dataset.end + duration(dataset.interval) / 2,
+            "end": frame["timestamp"].iloc[-1],
+        }
+        return Samples(frame, dataset.model_copy(update=later), self.record.scaling)
 
 
 def winners(
@@ -110,17 +118,6 @@ def winners(
         for coin, group in found.items()
         if group
     }
-
-
-def _positive(predicted: Any, last_close: Any) -> Any:
-    """A network that learns the price can forecast one below zero."""
-    return np.maximum(predicted, 1e-3 * last_close)
-
-
-def _misses(samples: Samples, origins: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Log errors in volatilities. Unlike errors in price, they keep their size as prices move."""
-    errors = np.log(samples.actual(origins) / _positive(predicted, samples.close[origins]))
-    return np.abs(errors) / samples.volatility[origins]
 
 
 @contextlib.contextmanager

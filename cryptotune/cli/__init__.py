@@ -12,7 +12,7 @@ from cryptotune.cli.cluster import cluster
 from cryptotune.cli.data import data
 from cryptotune.cli.export import export
 from cryptotune.cli.runs import report, runs
-from cryptotune.cli.search import search
+from cryptotune.cli.search import resume, search
 from cryptotune.cli.terminal import echo
 from cryptotune.cli.winners import evaluate, predict, refit
 from cryptotune.errors import CryptotuneError
@@ -31,7 +31,7 @@ def cryptotune() -> None:
     """
 
 
-for _command in (search, runs, report, predict, evaluate, refit, export, data, cluster):
+for _command in (search, resume, runs, report, predict, evaluate, refit, export, data, cluster):
     cryptotune.add_command(_command)
 
 
@@ -52,6 +52,9 @@ def main(arguments: list[str] | None = None) -> None:
         echo(f"Error: {error}", err=True)
         sys.exit(1)
     except click.Abort:
+        # If Ctrl-C broke into an `exec`, as in making a dataclass, `python -m` would end by the
+        # signal and not with our exit code. Another `exec` makes Python forget that.
+        exec("")
         echo("Interrupted. Finished work is kept: repeat the command to go on.", err=True)
         sys.exit(130)
     finally:

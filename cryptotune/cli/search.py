@@ -1,4 +1,4 @@
-"""`cryptotune search`."""
+"""`cryptotune search` and `cryptotune resume`."""
 
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +8,10 @@ import click
 
 from cryptotune.cli.data import fetch_progress, read_options
 from cryptotune.cli.options import address_option, device_option, store_option, workers_option
+
+_export_option = click.option(
+    "--export", metavar="DEST", help="Copy the finished run into this other store."
+)
 
 
 @click.command()
@@ -22,12 +26,12 @@ from cryptotune.cli.options import address_option, device_option, store_option, 
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Search this file as the one coin, without importing it.",
 )
-@click.option("--refresh", is_flag=True, help="Fetch the newest bars first.")
+@click.option("--refresh", is_flag=True, help="Fetch the newest bars, and search those.")
 @click.option("--name", help="The run's name.  [default: derived from the study and the data]")
 @workers_option
 @address_option
 @device_option
-@click.option("--export", metavar="DEST", help="Copy the finished run into this other store.")
+@_export_option
 @click.option("--dry-run", is_flag=True, help="Print the plan and its time, and train nothing.")
 @click.option(
     "--price-per-hour",
@@ -51,7 +55,7 @@ def search(
 ) -> None:
     """Find each model's best settings, rerun them, and compare with no change.
 
-    Repeating a search resumes it.
+    Repeating a search resumes it, on the bars that it began with.
 
     \b
     Example:
@@ -80,3 +84,28 @@ def search(
             return
         run = searching.search(load_study(study, settings), on_progress=display.update, **options)
     print_summary(run)
+
+
+@click.command()
+@click.argument("run")
+@workers_option
+@address_option
+@device_option
+@_export_option
+@store_option
+def resume(run: str, **options: Any) -> None:
+    """Finish a run from its frozen bars and stored study. It needs nothing but the run's folder.
+
+    RUN is a name, `latest`, or a run's folder or S3 URL.
+
+    \b
+    Example:
+      cryptotune resume latest
+    """
+    from cryptotune.api import searching
+    from cryptotune.cli.progress import Display
+    from cryptotune.cli.summary import print_summary
+
+    with closing(Display()) as display:
+        done = searching.resume(run, notify=display.notify, on_progress=display.update, **options)
+    print_summary(done)

@@ -28,7 +28,8 @@ def summary_table(summary: pd.DataFrame) -> str:
         "mae": ("MAE", _five_digits),
         "mape": ("MAPE", "{:.4%}".format),
         "rmse_vs_naive": ("vs naive", "{:.4f}".format),
-        "p_value": ("p", lambda p: "" if math.isnan(p) else f"{p:.3f}" if p >= 0.001 else "<0.001"),
+        "p_value": ("p", _p),
+        "p_detrended": ("detrended", _p),
         "beats_naive": ("beats it", lambda wins: "yes" if wins else "no"),
     }
     cells = {title: summary[name].map(show) for name, (title, show) in formats.items()}
@@ -48,6 +49,10 @@ def folds_table(folds: pd.DataFrame) -> str:
         for (coin, model), rows in models
     ]
     return pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.4f}".format)
+
+
+def _p(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.3f}" if value >= 0.001 else "<0.001"
 
 
 def _five_digits(value: float) -> str:

@@ -10,7 +10,9 @@ from cryptotune.data.dataset import Dataset
 from cryptotune.errors import InputError
 
 VOLUME_MEDIAN_BARS = 30
-VOLATILITY_DECAY = 0.94
+VOLATILITY_DECAY, SLOW_DECAY = 0.94, 0.999
+VARIANCE_FLOOR = 0.1
+"""As a share of the slow average."""
 MAX_FILLED_BARS = 20_000_000
 
 
@@ -73,7 +75,12 @@ def _stationary(values: pd.Series, column: str, close: pd.Series) -> pd.Series:
 
 
 def volatility(close: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """The EWMA of the `counted` squared log returns up to each bar, as a standard deviation."""
+    """The EWMA of the `counted` squared log returns up to each bar, as a standard deviation.
+
+    A slow average of the moves alone sets its floor. In a flat stretch it would otherwise decay to
+    nothing, and the next move would count as infinitely large.
+    """
     squares = pd.Series(np.diff(np.log(close), prepend=np.nan) ** 2).where(counted)
-    variance = squares.ewm(alpha=1 - VOLATILITY_DECAY, ignore_na=True).mean()
-    return np.sqrt(variance.clip(lower=1e-24).to_numpy())
+    recent = squares.ewm(alpha=1 - VOLATILITY_DECAY, ignore_na=True).mean()
+    slow = squares.where(squares > 0).ewm(alpha=1 - SLOW_DECAY, ignore_na=True).mean()
+    return np.sqrt(recent.clip(lower=VARIANCE_FLOOR * slow).clip(lower=1e-24).to_numpy())

@@ -1,14 +1,21 @@
 """One model's forecasts of one coin, and what can be said of them alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from cryptotune.data.samples import Samples
 from cryptotune.evaluation.significance import clark_west, hodrick
 
 METRICS = ["rmse", "mae", "mape"]
+PREDICTION_COLUMNS = [
+    *("coin", "model", "fold", "seed", "timestamp", "actual", "predicted"),
+    *("last_close", "volatility"),
+]
+ROUNDING = 1e-12
+"""Log returns that differ by less are equal."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,8 @@ class Forecasts:
     volatility: np.ndarray
     predicted: np.ndarray
     seeds: tuple[int, ...] = ()
+    baseline: np.ndarray | None = None
+    """The forecasts to compare with. None stands for the naive baseline, the last close."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "Forecasts":
@@ -42,35 +51,80 @@ class Forecasts:
     def squared_errors(self) -> np.ndarray:
         return (self.predicted - self.actual) ** 2
 
-    @property
-    def naive_squared_errors(self) -> np.ndarray:
-        return (self.last_close - self.actual) ** 2
+    def against(self, baseline: "Forecasts") -> "Forecasts":
+        """The same forecasts, compared with another baseline's of the same bars."""
+        return replace(self, baseline=baseline.predicted.mean(axis=0))
 
     @property
-    def naive_rmse(self) -> float:
-        return math.sqrt(self.naive_squared_errors.mean())
+    def _reference(self) -> np.ndarray:
+        return self.last_close if self.baseline is None else self.baseline
 
     @property
-    def rmse_vs_naive(self) -> float:
-        """The seeds' mean RMSE over no change's. Summed alike, so no change scores exactly 1."""
-        return float(
-            np.mean([math.sqrt(row.mean()) / self.naive_rmse for row in self.squared_errors])
-        )
+    def baseline_squared_errors(self) -> np.ndarray:
+        return (self._reference - self.actual) ** 2
 
-    def p_value(self, horizon: int) -> float:
-        """Clark-West on log returns over volatility, so that no wild stretch decides alone."""
+    def rmse_ratio(self, detrended: bool = False) -> float:
+        """The seeds' mean RMSE over the baseline's. Summed alike, so the baseline scores exactly 1.
+
+        `detrended` first takes from each forecast's errors their average share of the price.
+        """
+        misses = np.vstack([self._reference, self.predicted]) - self.actual
+        if detrended:
+            misses -= np.outer(misses @ self.last_close, self.last_close) / np.sum(
+                self.last_close**2
+            )
+        baseline, *seeds = (math.sqrt(np.mean(row**2)) for row in misses)
+        return float(np.mean([rmse / baseline for rmse in seeds])) if baseline else math.inf
+
+    def p_value(self, horizon: int, detrended: bool = False) -> float:
+        """Clark-West on log returns over volatility, so that no wild stretch decides alone.
+
+        `detrended` takes the average out of both the returns and the forecasts. The test is then
+        that of the slope, in a weighted regression of returns on forecasts with an intercept.
+        """
         actual, predicted = (
-            # A network that learns the price can forecast one below zero.
-            np.log(np.maximum(prices / self.last_close, 1e-3)) / self.volatility
+            self._log_returns(prices) - self._log_returns(self._reference)
             for prices in (self.actual, self.predicted)
         )
-        p_value = clark_west(actual, predicted, horizon)
-        if horizon == 1 or len(actual) < horizon:
+        predicted, drift = predicted.mean(axis=0), 0.0
+        if detrended:
+            # A halt has no trend, so its bars would make a forecast of the trend look well timed.
+            moved = self.actual != self.last_close
+            if not moved.any() or np.ptp(predicted[moved]) < ROUNDING:
+                return 1.0
+            weights = moved / self.volatility**2
+            drift = np.average(actual, weights=weights)
+            actual = moved * (actual - drift)
+            predicted = moved * (predicted - np.average(predicted, weights=weights))
+        p_value = clark_west(actual / self.volatility, predicted / self.volatility, horizon)
+        if horizon == 1 or len(actual) <= horizon:
             return p_value
         # On a random walk, HAC errors alone pass a far forecast of reversal twice too often.
+        steps = self._steps(horizon) - drift / horizon
+        return max(p_value, hodrick(predicted / self.volatility**2, actual, steps))
+
+    def _log_returns(self, prices: np.ndarray) -> np.ndarray:
+        # A network that learns the price can forecast one below zero.
+        return np.log(np.maximum(prices / self.last_close, 1e-3))
+
+    def _follows(self, horizon: int) -> np.ndarray:
+        """For all but the last `horizon` forecasts: whether another starts where this one ends."""
+        return self.last_close[horizon:] == self.actual[:-horizon]
+
+    def _steps(self, horizon: int) -> np.ndarray:
+        """The one-bar log returns (bars + horizon − 1,) that add up to the actual ones.
+
+        Near a gap or a fold's end they are unknown, and a step of their usual size stands in.
+        """
         steps = np.diff(np.log(np.r_[self.last_close, self.actual[-horizon:]]))
-        weights = predicted.mean(axis=0) / self.volatility
-        return max(p_value, hodrick(weights, actual * self.volatility, steps))
+        known = np.pad(self._follows(horizon), (0, 2 * horizon - 1), "edge")
+        usual = np.pad(self._log_returns(self.actual), (0, horizon - 1), "edge")
+        return np.where(known, steps, usual / math.sqrt(horizon))
+
+    @property
+    def always_up(self) -> "Forecasts":
+        """The forecasts of one who always says up, and so buys and holds."""
+        return replace(self, predicted=2 * self.last_close[None])
 
     @property
     def calls(self) -> np.ndarray:
@@ -90,14 +144,26 @@ class Forecasts:
         the call that ends at its price, and trades only the difference.
         """
         calls = self.calls
-        follows = self.last_close[horizon:] == self.actual[:-horizon]
-        kept = follows & (calls[:, horizon:] * calls[:, :-horizon] > 0)
+        kept = self._follows(horizon) & (calls[:, horizon:] * calls[:, :-horizon] > 0)
         return float(2 * (np.count_nonzero(calls) - np.count_nonzero(kept)) / len(calls))
+
+    def earned(self) -> float:
+        """The units that a seed gains, on average, in following its calls without fees."""
+        return float((self.calls * (self.actual / self.last_close - 1)).sum(axis=1).mean())
 
     def break_even_fee(self, horizon: int) -> float:
         """The fee, as a share of the value traded, at which following the calls earns nothing."""
-        earned = (self.calls * (self.actual / self.last_close - 1)).sum(axis=1).mean()
-        return float(earned / trades) if (trades := self.trades(horizon)) else math.nan
+        return self.earned() / trades if (trades := self.trades(horizon)) else math.nan
+
+
+def prediction_rows(samples: Samples, model: str, seed: int, predicted: np.ndarray) -> pd.DataFrame:
+    """One seed's forecasts of the test part, as rows of the predictions."""
+    dataset, test = samples.dataset, samples.test
+    values = (dataset.coin, model, dataset.fold, seed, samples.target_times(test))
+    columns = (*values, samples.actual(test), predicted, samples.close[test])
+    return pd.DataFrame(
+        dict(zip(PREDICTION_COLUMNS, (*columns, samples.volatility[test]), strict=True))
+    )
 
 
 def by_row(predictions: pd.DataFrame) -> dict[tuple[str, str], Forecasts]:

@@ -36,11 +36,11 @@ def _ratio(value: float) -> str:
 
 
 NUMBERS: dict[str, Callable[[float], str]] = {
-    **dict.fromkeys(["p_value", "p_unadjusted"], _p),
+    **dict.fromkeys(["p_value", "p_unadjusted", "p_detrended"], _p),
     **dict.fromkeys(["rmse_vs_naive", "rmse_vs_naive_low", "rmse_vs_naive_high"], _ratio),
     **dict.fromkeys(["std", "rmse_std", "seconds_std"], _spread),
     **dict.fromkeys(["seconds", "search_seconds", "t"], "{:.2f}".format),
-    "direction": "{:.1%}".format,
+    **dict.fromkeys(["direction", "always_up", "earned", "buy_and_hold"], "{:.1%}".format),
     "break_even_fee": "{:.4%}".format,
     "trades": "{:.0f}".format,
 }

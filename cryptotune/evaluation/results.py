@@ -9,8 +9,15 @@ import numpy as np
 import pandas as pd
 
 from cryptotune.errors import CryptotuneError
-from cryptotune.evaluation.forecasts import METRICS, by_row, errors
-from cryptotune.evaluation.summary import summarise
+from cryptotune.evaluation.dropped import dropped_rows
+from cryptotune.evaluation.forecasts import (
+    METRICS,
+    PREDICTION_COLUMNS,
+    by_row,
+    errors,
+    prediction_rows,
+)
+from cryptotune.evaluation.summary import VERDICT_COLUMNS, summarise
 from cryptotune.evaluation.winners import (
     FOLD_COLUMNS,
     fold_row,
@@ -21,15 +28,11 @@ from cryptotune.evaluation.winners import (
 from cryptotune.proposers import Standing, standings
 from cryptotune.proposers.contest import Records
 from cryptotune.study import Settings
-from cryptotune.trials import Plan, Record, RunFolder, Trial
+from cryptotune.trials import Parent, Plan, Record, RunFolder, Trial
 
 TRIAL_COLUMNS = [
     *("coin", "model", "fold", "stage", "optimizer", "activation", "batch_size", "learning_rate"),
     *("lookback", "seed", "status", "epochs", "val_rmse", "seconds", "rmse", "mae", "mape"),
-]
-PREDICTION_COLUMNS = [
-    *("coin", "model", "fold", "seed", "timestamp", "actual", "predicted"),
-    *("last_close", "volatility"),
 ]
 
 
@@ -38,6 +41,8 @@ class Results:
         self.folder, self.plan, self.study = folder, plan, plan.study
         self.standings = standings(plan, records)
         self.failures = {key: f for key, f in folder.failures().items() if key not in records}
+        self.dropped = dropped_rows(self.standings, records)
+        self.parent = folder.parent()
 
     @property
     def finished(self) -> bool:
@@ -66,25 +71,32 @@ class Results:
         return pd.concat(frames, ignore_index=True)
 
     def _predictions(self, record: Record) -> pd.DataFrame:
-        samples = self.folder.samples(record.trial.dataset)
-        coin, fold, model = record.trial.contest
-        test = samples.test
-        if len(record.predicted) != len(test):
+        trial = record.trial
+        samples = self.folder.samples(trial.dataset)
+        if len(record.predicted) != len(samples.test):
             raise CryptotuneError(
-                f"{self.folder.store.url}/trials/{record.trial.key}.json is damaged. Delete it and "
+                f"{self.folder.store.url}/trials/{trial.key}.json is damaged. Delete it and "
                 "repeat the search that made the run: it trains that trial again."
             )
-        values = (coin, model, fold, record.trial.seed, samples.target_times(test))
-        prices = (samples.actual(test), np.array(record.predicted), samples.close[test])
-        columns = (*values, *prices, samples.volatility[test])
-        return pd.DataFrame(dict(zip(PREDICTION_COLUMNS, columns, strict=True)))
+        return prediction_rows(samples, trial.model, trial.seed, np.array(record.predicted))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row claims a win only if all its reruns finished and none diverged."""
         barred = [row for row, folds in self.rows.items() if not all(map(is_complete, folds))]
-        family = sum(model != "naive" for _, model in self.rows)
-        table = summarise(self.predictions, self.study.horizon, family, barred)
+        family = sum(model != "naive" for _, model in self.rows) + len(self.dropped)
+        # Each dropped row counts in the correction as a coin of its own, and is then left out.
+        dropped = [
+            self._predictions(record).assign(coin=f"/{index}")
+            for index, row in enumerate(self.dropped)
+            for record in row
+            if record.status == "ok"
+        ]
+        tested = pd.concat([self.predictions, *dropped]) if dropped else self.predictions
+        table = summarise(tested, self.study.horizon, family, barred)
+        table = table[table["coin"].isin(self.plan.coins)].reset_index(drop=True)
+        if self.parent:
+            table = _with_verdict_of(self.parent, table)
         rows = [self.rows[row] for row in zip(table["coin"], table["model"], strict=True)]
         table["seconds"] = [np.mean([r.seconds for r in sound_reruns(folds)]) for folds in rows]
         table["tied_cells"] = pd.array([tied_cells(folds[-1]) for folds in rows], "Int64")
@@ -93,7 +105,8 @@ class Results:
     def caveat(self, *coins: str) -> str:
         """`optimistic`, `simulated`, both or nothing: what these coins' figures must carry."""
         applies = {
-            "optimistic": self.study.protocol == "paper",
+            "optimistic": self.study.protocol == "paper"
+            or bool(self.parent and self.parent.optimistic),
             "simulated": any(self.plan.coins[coin].simulated for coin in coins),
         }
         return ", ".join(word for word in applies if applies[word])
@@ -158,6 +171,18 @@ class Results:
                 settings = winner.trial.cell.model_dump(exclude_none=True)
                 best[coin][model] = settings | {"val_rmse": winner.val_rmse}
         return best
+
+
+def _with_verdict_of(parent: Parent, summary: pd.DataFrame) -> pd.DataFrame:
+    """A refit holds out too few bars for tests of its own."""
+    inherited = pd.DataFrame(parent.rows, columns=["coin", "model", *VERDICT_COLUMNS])
+    inherited = inherited.set_index(["coin", "model"]).reindex(
+        pd.MultiIndex.from_frame(summary[["coin", "model"]])
+    )
+    values = {name: inherited[name].to_numpy(float, na_value=np.nan) for name in VERDICT_COLUMNS}
+    return summary.assign(
+        **{name: x == 1 if name.startswith("beats") else x for name, x in values.items()}
+    )
 
 
 def _trial_row(trial: Trial) -> dict[str, Any]:

@@ -13,9 +13,9 @@ def clark_west(actual: np.ndarray, predicted: np.ndarray, horizon: int = 1) -> f
 
     Clark and West (2007), "Approximately normal tests for equal predictive accuracy in nested
     models". Against a zero forecast their adjusted loss difference is 2·actual·predicted. `actual`
-    is (bars,) and `predicted` is (seeds, bars); the difference is averaged over the seeds.
+    is (bars,) and `predicted` is (bars,) or (seeds, bars); the difference is averaged over seeds.
     """
-    gains = 2 * actual * predicted.mean(axis=0)
+    gains = 2 * actual * np.atleast_2d(predicted).mean(axis=0)
     bars = len(gains)
     if bars < 2 * horizon:
         return 1.0

@@ -13,11 +13,12 @@ from cryptotune.proposers import Standing
 
 SUMMARY = [
     *("coin", "model", "seeds", "rmse", "rmse_std", "mae", "mape", "rmse_vs_naive", "p_value"),
-    "beats_naive",
+    *("p_detrended", "beats_naive", "beats_baselines"),
 ]
 EVIDENCE = [
     *("coin", "model", "rmse_vs_naive", "rmse_vs_naive_low", "rmse_vs_naive_high"),
-    *("in_confidence_set", "direction", "break_even_fee", "trades"),
+    *("in_confidence_set", "direction", "always_up", "earned", "buy_and_hold", "break_even_fee"),
+    "trades",
 ]
 FOLD_SPAN = ["fold", "test_start", "test_end"]
 T_TEST = "Two-sided, with no correction for their number. A negative difference favours the first."
@@ -38,16 +39,18 @@ def tables(results: Results) -> dict[str, Table]:
             "Test errors",
             summary[SUMMARY],
             "Means over the seeds, in price units; MAPE is a fraction, and naive is no change. The "
-            "p-value is Clark-West's against no change, after Holm's correction over the run.",
+            "p-value is Clark-West's against no change, after Holm's correction over the run. "
+            "A win must also hold detrended: with the test part's average move taken out.",
         ),
         "evidence": table(
             "Against no change",
             summary[EVIDENCE],
             "Low and high bound a 95% block-bootstrap interval, which measures luck in the data. "
             "Models in the 95% confidence set cannot be told from the best. Direction is the share "
-            "of moves called correctly. At the break-even fee, paid on each purchase and sale, "
-            "trading on the forecast's sign earns nothing. With few trades, it shows only which "
-            "way the price went.",
+            "of moves called correctly, beside that of always saying up. Earned is the return from "
+            "trading on the forecast's sign without fees, beside that of buying and holding. The "
+            "break-even fee, paid on each purchase and sale, would use it up. A model that earns "
+            "no more than holding, long or short, has none.",
         ),
         "folds": table(
             "Each fold" if results.study.folds > 1 else "Winning settings",

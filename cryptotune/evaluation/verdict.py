@@ -1,19 +1,27 @@
 """The results in plain words."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from cryptotune.data.bars import counted
 from cryptotune.evaluation.formats import shown
 from cryptotune.evaluation.results import Results
 from cryptotune.evaluation.significance import LEVEL
+from cryptotune.evaluation.summary import wins_with_trend, wins_without_trend
 from cryptotune.evaluation.winners import tied_cells
 from cryptotune.proposers import Standing
+from cryptotune.study.settings import BASELINES
+
+USUAL_FEE = 0.001
+"""What large exchanges charge a small customer for each purchase or sale."""
 
 
 def verdicts(results: Results) -> dict[str, str]:
     """For each coin, a sentence on whether anything beat no change."""
+    if results.parent:
+        return {coin: results.parent.verdict(coin) for coin in results.plan.coins}
     summary, sentences = results.summary, {}
     for coin in results.plan.coins:
         rows = summary[(summary["coin"] == coin) & (summary["model"] != "naive")]
@@ -32,29 +40,60 @@ def _pooled(results: Results, rows: pd.DataFrame) -> str:
 
 
 def verdict(rows: pd.DataFrame) -> str:
-    """The sentence for one coin's rows of a summary, without no change's own."""
+    """The sentences for one coin's rows of a summary, without the naive baseline's own."""
     if rows.empty:
         return "no model has been scored on the test part."
     rows = rows.sort_values("rmse_vs_naive", kind="stable")
     wins = rows[rows["beats_naive"]]
-    best = (rows if wins.empty else wins).iloc[0]
-    p = "p < 0.001" if best["p_value"] < 0.001 else f"p = {best['p_value']:.3f}"
-    score = f"{shown('rmse_vs_naive', best['rmse_vs_naive'])} times no change's RMSE ({p})"
-    if wins.empty:
-        lucky = best["p_value"] >= LEVEL
-        if best["rmse_vs_naive"] < 1:
-            score += (
-                ", which luck can explain"
-                if lucky
-                else ", but it lacks seeds, folds or bars that a win needs"
-            )
-        elif not lucky:
-            score += ": its forecasts hold information, but their error is no smaller"
-        return f"nothing beat no change. The closest was {best['model']}, at {score}."
-    if len(wins) == 1:
-        return f"{best['model']} beat no change, at {score}."
-    *most, last = wins["model"]
-    return f"{', '.join(most)} and {last} beat no change. The best was {best['model']}, at {score}."
+    trend_only = rows[wins_with_trend(rows) & ~wins_without_trend(rows)]["model"]
+    sentences = [_loss(rows.iloc[0], trend_only)] if wins.empty else [*_win(wins, rows)]
+    if len(trend_only):
+        sentences.append(
+            f"For {_listed(trend_only)}, the gain is only the trend: it does not hold once the "
+            "test part's average move is taken out."
+        )
+    return " ".join(sentences)
+
+
+def _loss(best: pd.Series, trend_only: pd.Series) -> str:
+    lucky, why = best["p_value"] >= LEVEL, ""
+    if best["rmse_vs_naive"] >= 1:
+        why = "" if lucky else ": its forecasts hold information, but their error is no smaller"
+    elif lucky:
+        why = ", which luck can explain"
+    elif best["model"] not in trend_only.tolist():
+        why = ", but it lacks seeds, folds or bars that a win needs"
+    return f"nothing beat no change. The closest was {best['model']}, at {_score(best)}{why}."
+
+
+def _win(wins: pd.DataFrame, rows: pd.DataFrame) -> Iterator[str]:
+    """Who won, and what the win is worth beside the other baselines and after fees."""
+    best = wins.iloc[0]
+    which = "," if len(wins) == 1 else f". The best was {best['model']},"
+    yield f"{_listed(wins['model'])} beat no change{which} at {_score(best)}."
+    baselines = rows["model"][rows["model"].isin(BASELINES)]
+    if len(baselines) and wins["beats_baselines"].any():
+        ahead = wins["model"][wins["beats_baselines"]]
+        yield f"{_listed(ahead)} also beat {_listed(baselines)}."
+    elif 0 < len(baselines) < len(rows):
+        yield f"The baseline {baselines.iloc[0]} does as well: no network clearly beats it."
+    if pd.isna(fee := best["break_even_fee"]):
+        yield f"Even without fees, trading on {best['model']} earns no more than holding."
+    elif fee < USUAL_FEE:
+        yield (
+            f"Fees erase the gain: trading on {best['model']} breaks even at a fee of {fee:.3%}, "
+            f"and exchanges charge about {USUAL_FEE:.1%}."
+        )
+
+
+def _score(row: pd.Series) -> str:
+    p = "p < 0.001" if row["p_value"] < 0.001 else f"p = {row['p_value']:.3f}"
+    return f"{shown('rmse_vs_naive', row['rmse_vs_naive'])} times no change's RMSE ({p})"
+
+
+def _listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def notes(results: Results) -> list[str]:
@@ -70,6 +109,8 @@ def notes(results: Results) -> list[str]:
 
 def _run_notes(results: Results) -> Iterator[str]:
     study = results.study
+    if results.parent:
+        yield results.parent.note
     if study.protocol == "paper":
         yield (
             "These figures are optimistic: under protocol: paper the scaler saw every bar, and the "
@@ -80,7 +121,12 @@ def _run_notes(results: Results) -> Iterator[str]:
         limit = f" (max_minutes is {study.max_minutes:g})" if study.max_minutes else ""
         yield (
             f"The run is unfinished, with up to {left:,} trials left{limit}. "
-            "Repeat the search to go on."
+            f"To go on, repeat the search or run `cryptotune resume {results.folder.name}`."
+        )
+    if results.dropped:
+        yield (
+            f"The p-values are also corrected for {counted(len(results.dropped), 'row')} that "
+            "this run scored earlier, and that its study now leaves out."
         )
     if study.horizon > 1:
         yield (
@@ -92,6 +138,8 @@ def _run_notes(results: Results) -> Iterator[str]:
 def _coin_notes(results: Results) -> Iterator[str]:
     summary = results.summary
     for coin, data in results.plan.coins.items():
+        yield from results.plan.cautions(coin)
+        yield from (f"{coin}: {note}" for note in data.notes)
         if data.simulated:
             yield f"{coin} is simulated, and says nothing about any real market."
         if results.study.gaps == "auto" and any(d.gaps == "join" for d in data.datasets):

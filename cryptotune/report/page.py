@@ -1,6 +1,7 @@
 """`report.html` and the chart files."""
 
 import json
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,8 +13,8 @@ from cryptotune.evaluation import Results
 from cryptotune.proposers import Standing
 from cryptotune.report import cells, scores, series
 from cryptotune.report.chart import THEME, Chart, signed
-from cryptotune.report.command import repeat_command
 from cryptotune.report.drawing import chart_files, finished_script, vega_script
+from cryptotune.trials import RunFolder
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def report_files(
         coins=coins,
         comparison=comparison,
         boxes=boxes,
-        command=repeat_command(plan, results.folder.name),
+        command=repeat_command(results.folder),
         drawings={
             "theme": THEME,
             "charts": {chart.name: chart.spec for chart in charts},
@@ -73,6 +74,13 @@ def report_files(
         vega=finished_script().replace("</script", r"<\/script"),
     )
     return files | {"report.html": page.encode()}
+
+
+def repeat_command(folder: RunFolder) -> str:
+    """It reads nothing but the run's folder, so no newer bar or other store can change it."""
+    store, _, name = folder.store.url.rpartition("/runs/")
+    where = [name, "--store", store] if store and name == folder.name else [folder.store.url]
+    return shlex.join(["cryptotune", "resume", *where])
 
 
 def _coin(results: Results, coin: str, verdict: str) -> _Coin:
@@ -104,7 +112,9 @@ def _coin(results: Results, coin: str, verdict: str) -> _Coin:
         }
         for dataset in results.plan.data[coin].datasets
     ]
-    won = bool(summary["beats_naive"].any()) if (summary["model"] != "naive").any() else None
+    judged = [row for row in results.parent.rows if row["coin"] == coin] if results.parent else rows
+    wins = [bool(row["beats_naive"]) for row in judged if row["model"] != "naive"]
+    won = any(wins) if wins else None
     sentence = verdict.partition(": ")[2]
     return _Coin(coin, sentence, won, _caveat(results, coin), rows, folds, [c for c in charts if c])
 

@@ -18,6 +18,7 @@ from cryptotune.data.samples import Samples
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.names import coin_name
 from cryptotune.store import DiskStore, Store
+from cryptotune.trials.parent import NAME_FILE, VERDICT_FILE, Parent
 from cryptotune.trials.plan import FORMAT_VERSION, CoinBars, Plan
 from cryptotune.trials.record import Failure, Record
 from cryptotune.trials.trial import ENGINE_VERSION
@@ -70,6 +71,18 @@ class RunFolder:
             f"version {FORMAT_VERSION}. Upgrade cryptotune."
         )
 
+    def parent(self) -> Parent | None:
+        """The run that this one refits; None if it is no refit."""
+        if not self.store.exists(NAME_FILE):
+            return None
+        name = self.store.read(NAME_FILE).decode(errors="replace").strip()[:80]
+        return self.parsed(VERDICT_FILE, Parent) or Parent(name=name)
+
+    def mark_as_refit(self, source: str, parent: Parent) -> None:
+        """`source` gave the settings. If that is a refit too, `parent` is an earlier run."""
+        self.store.write(VERDICT_FILE, parent.model_dump_json(indent=1).encode())
+        self.store.create(NAME_FILE, source.encode())
+
     def begin(self, plan: Plan, bars: Mapping[str, CoinBars]) -> Plan:
         """Create or extend the run and freeze its bars. Returns the plan that then holds."""
         held = plan
@@ -110,6 +123,12 @@ class RunFolder:
                 )
             self._frames[dataset.coin] = frame
         return self._frames[dataset.coin]
+
+    def frozen_bars(self, coin: str, plan: Plan) -> CoinBars:
+        """The coin's bars as the run's first search chose them."""
+        about = plan.data[coin]
+        frame = self.frame(about.datasets[0])
+        return CoinBars(frame, about.interval, about.market, about.left_out, about.file)
 
     def _samples(self, dataset: Dataset) -> Samples:
         return Samples(self.frame(dataset), dataset)

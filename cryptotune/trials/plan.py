@@ -1,7 +1,7 @@
 """A Plan: a study bound to its data, stored as `run.json`. Every trial follows from it."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
@@ -11,9 +11,10 @@ import pandas as pd
 import psutil
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from cryptotune.data.bars import SIMULATED, iso
+from cryptotune.data.bars import SIMULATED, counted, iso
 from cryptotune.data.dataset import Dataset
 from cryptotune.errors import InputError
+from cryptotune.messages import Caution
 from cryptotune.study import Study
 from cryptotune.trials.datasets import datasets_of
 from cryptotune.trials.trial import ENGINE_VERSION, digest
@@ -36,6 +37,10 @@ class CoinBars:
     left_out: int = 0
     file: str | None = None
     """The name of the file that was searched without being imported."""
+    notes: tuple[str, ...] = ()
+    """The cautions that came up while the bars were read or fetched."""
+    newest: datetime | None = None
+    """The last bar on offer, where a search goes on with a run's older bars."""
 
 
 class CoinPlan(BaseModel):
@@ -47,6 +52,8 @@ class CoinPlan(BaseModel):
     rows: int
     left_out: int
     file: str | None = None
+    notes: tuple[str, ...] = ()
+    newest: datetime | None = None
     first: datetime
     last: datetime
     datasets: tuple[Dataset, ...]
@@ -111,6 +118,8 @@ class Plan(BaseModel):
                 rows=len(chosen.frame),
                 left_out=chosen.left_out,
                 file=chosen.file,
+                notes=chosen.notes,
+                newest=chosen.newest,
                 first=chosen.frame["timestamp"].iloc[0].to_pydatetime(),
                 last=chosen.frame["timestamp"].iloc[-1].to_pydatetime(),
                 datasets=datasets,
@@ -122,13 +131,31 @@ class Plan(BaseModel):
         """The study's coins."""
         return {coin: self.data[coin] for coin in self.study.coins or ()}
 
+    def is_cut_by_default(self, coin: str) -> bool:
+        """Whether the default of `last` left out some of the coin's bars."""
+        about, last = self.data[coin], self.study.span_of(coin).last
+        return about.left_out > 0 and about.rows == last == Study.model_fields["last"].default
+
+    def cautions(self, coin: str) -> Iterator[Caution]:
+        """On the bars that the run leaves out, though the study did not ask for that."""
+        about = self.data[coin]
+        if self.is_cut_by_default(coin):
+            yield Caution(
+                f"{coin}: the run uses the last {about.rows:,} bars, and leaves out "
+                f"{counted(about.left_out, 'other')}. --set last=null takes all."
+            )
+        if about.newest:
+            yield Caution(
+                f"{coin}: the run keeps the bars that it began with, and leaves out the newer "
+                f"ones after {iso(about.last)}, up to {iso(about.newest)}. --refresh or a new "
+                "--name starts afresh."
+            )
+
     @property
     def default_name(self) -> str:
         """The same study on the same bars always has this name, so repeating it resumes."""
-        study = self.study.model_dump(
-            mode="json", exclude={"max_minutes", "source", "interval"}, exclude_defaults=True
-        )
-        identity = digest([study, [c.fingerprint for c in self.coins.values()], ENGINE_VERSION])
+        fingerprints = [c.fingerprint for c in self.coins.values()]
+        identity = digest([defining_settings(self.study), fingerprints, ENGINE_VERSION])
         coins = "-".join(self.coins)
         return f"{coins if len(coins) <= 30 else f'{len(self.coins)}-coins'}-{identity[:8]}"
 
@@ -159,4 +186,16 @@ class Plan(BaseModel):
                 f"The run '{name}' cannot be extended: {'; '.join(changes)}. "
                 "Give another --name, or none."
             )
-        return old.model_copy(update={"study": self.study, "data": self.data | old.data})
+        kept = {
+            coin: about.model_copy(update={"newest": self.data[coin].newest or about.newest})
+            for coin, about in old.data.items()
+            if coin in self.data
+        }
+        return old.model_copy(update={"study": self.study, "data": self.data | old.data | kept})
+
+
+def defining_settings(study: Study) -> dict[str, Any]:
+    """Those that tell one search from another. The rest only find the bars or limit the time."""
+    return study.model_dump(
+        mode="json", exclude={"max_minutes", "source", "interval"}, exclude_defaults=True
+    )

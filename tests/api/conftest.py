@@ -5,7 +5,10 @@ import shutil
 import pytest
 
 import cryptotune
-from tests.builders import finished_run, simulated
+from cryptotune.api import searching
+from cryptotune.tuning.schedule import Schedule
+from cryptotune.tuning.worker import Worker
+from tests.builders import finished_run, simulated, work_through
 from tests.servers import moto_endpoint, s3_url  # noqa: F401
 
 CELL = {"optimizer": "adam", "activation": "tanh", "batch_size": 64, "learning_rate": 0.01}
@@ -48,3 +51,13 @@ def store(trained, tmp_path):
 @pytest.fixture
 def run(store):
     return cryptotune.open_run("plain", store)
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    """Searches train in this process."""
+
+    def train(folder, plan, records, *_, **__):
+        work_through(Schedule(folder, plan, records, workers=1), Worker(folder.store.url))
+
+    monkeypatch.setattr(searching, "train_missing", train)

@@ -1,23 +1,15 @@
 """`evaluate` and `refit`."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import cryptotune
 from cryptotune import InputError
-from cryptotune.api import searching
-from cryptotune.tuning.schedule import Schedule
-from cryptotune.tuning.worker import Worker
-from tests.builders import work_through
-
-
-@pytest.fixture
-def without_ray(monkeypatch):
-    def train(folder, plan, records, *_, **__):
-        work_through(Schedule(folder, plan, records, workers=1), Worker(folder.store.url))
-
-    monkeypatch.setattr(searching, "train_missing", train)
+from tests.api.conftest import CELL
+from tests.builders import TINY, finished_run
 
 
 def test_evaluate_scores_each_later_bar_with_the_forecast_that_predict_gave(run, store, bars):
@@ -66,6 +58,26 @@ def test_a_refit_learns_from_the_new_bars_with_the_old_settings(
         *(new.folder.store.read(f).decode() for f in ("summary.md", "report.html")),
     ):
         assert "too short to show or rule out a small gain" in text
+
+
+def test_a_refit_shows_its_parents_verdict_even_once_the_parent_is_gone(
+    run, store, bars, without_ray
+):
+    verdict, tested = run.verdicts["coin"], run.summary[["p_value", "beats_naive"]]
+    first = run.refit(bars[:1100])
+    shutil.rmtree(store / "runs/plain")
+    for refit in (first, first.refit(bars)):
+        refit.report()
+        assert refit.verdicts["coin"].startswith(verdict)
+        assert "verdict of the original run, 'plain'" in refit.predict(bars)["verdict"].item()
+        pd.testing.assert_frame_equal(refit.summary[tested.columns], tested)
+
+
+def test_evaluating_one_model_of_two_does_not_make_it_likelier_to_win(tmp_path, bars):
+    models, cell = [{"one": TINY}, {"two": TINY}], CELL | {"lookback": 1}
+    finished_run(tmp_path / "run", bars[:900], models=models, space=cell, epochs=2, seeds=1)
+    row = cryptotune.open_run(tmp_path / "run").evaluate(bars, model="one").summary.iloc[0]
+    assert row["p_value"] == pytest.approx(2 * row["p_unadjusted"])
 
 
 def test_a_refit_never_takes_over_another_run(run, store, bars):

@@ -11,6 +11,7 @@ import cryptotune
 from cryptotune import CryptotuneError, InputError
 from cryptotune.api.export import export_folder
 from cryptotune.cli import main
+from tests.builders import finished_run, frame_of
 
 
 def saved_predictions(run):
@@ -91,21 +92,48 @@ def test_the_keras_model_and_its_scaling_file_give_the_same_forecast(run, store,
     assert run.predict(bars)["predicted"].item() == pytest.approx(expected, rel=1e-8)
 
 
-def test_the_interval_is_calibrated_on_validation_and_its_coverage_is_the_test_parts(run, bars):
-    row, stored = run.predict(bars[:850]).iloc[0], saved_predictions(run)
-    reach = np.log(row["high"] / row["predicted"]) / stored["volatility"][row["timestamp"]]
-    assert row["low"] * row["high"] == pytest.approx(row["predicted"] ** 2)
-    assert reach == pytest.approx(1.645, abs=0.3)  # the simulated noise is normal
-    errors = np.abs(np.log(stored["actual"] / stored["predicted"])) / stored["volatility"]
-    assert row["test_coverage"] == pytest.approx((errors <= reach).mean())
+def scaled_errors(rows):
+    return np.abs(np.log(rows["actual"] / rows["predicted"])) / rows["volatility"]
 
 
-def test_the_interval_scales_with_the_price_and_the_volatility(run, bars):
-    later = bars[1000:]
-    wild = later.assign(close=50 * later["close"] ** 3)[["timestamp", "close"]]
-    calm, stormy = (run.predict(frame).iloc[0] for frame in (later, wild))
+def test_the_interval_holds_90_of_the_99_errors_before_it(run, bars):
+    later = run.evaluate(bars).predictions.query("model == 'tiny'").set_index("timestamp")
+    rows = pd.concat([saved_predictions(run), later])
+    for cut in (880, 950, 1200):  # inside the test part, just after it, and long after
+        row = run.predict(bars[:cut]).iloc[0]
+        reach = np.sort(scaled_errors(rows[: row["last_bar"]])[-99:])[89]
+        width = reach * rows["volatility"][row["timestamp"]]
+        assert np.log(np.array([row["low"], row["high"]]) / row["predicted"]) == pytest.approx(
+            [-width, width]
+        )
+
+
+def test_the_coverage_is_that_of_the_intervals_given_at_the_time(run, bars):
+    given = pd.concat(run.predict(bars[:cut]) for cut in range(1000, 1040))
+    actual = bars["close"][1000:1040].to_numpy()
+    held = [run.evaluate(bars[:end]).summary["coverage"][0] * (end - 900) for end in (1000, 1040)]
+    inside = (given["low"] <= actual) & (actual <= given["high"])
+    assert inside.sum() == pytest.approx(held[1] - held[0])
+
+
+def test_the_interval_follows_the_volatility_and_goes_on_holding(run, bars):
+    wild = bars[["timestamp", "close"]].copy()
+    wild.loc[900:, "close"] *= (wild["close"][900:] / wild["close"][899]) ** 2
+    calm, stormy = (run.predict(frame).iloc[0] for frame in (bars, wild))
     widths = [np.log(row["high"] / row["low"]) for row in (calm, stormy)]
-    assert widths[1] == pytest.approx(3 * widths[0])
+    assert widths[1] == pytest.approx(3 * widths[0], rel=0.05)
+    assert run.evaluate(wild).summary["coverage"][0] == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("halt", [slice(2200, 2920), slice(3100, 3500)], ids=["validation", "end"])
+def test_a_halt_leaves_the_interval_of_a_usual_size(tmp_path, halt):
+    returns = np.random.default_rng(0).normal(0, 1e-3, 3500)
+    returns[halt] = 0
+    frame = frame_of(100 * np.exp(returns.cumsum()))
+    cell = {"optimizer": "adam", "activation": "tanh", "batch_size": 64}
+    finished_run(tmp_path / "run", frame, split=[4, 2, 1], space=cell, epochs=2, seeds=1)
+    row = cryptotune.open_run(tmp_path / "run").predict(frame).iloc[0]
+    assert 0.4e-3 < np.log(row["high"] / row["predicted"]) < 3e-3
 
 
 def test_it_takes_the_stores_newest_bars_and_waits_for_other_coins(store, bars, other_bars):

@@ -111,6 +111,7 @@ def test_one_run_shows_its_best_so_far_and_why_trials_crashed(call, store):
 
 def test_report_rebuilds_every_derived_file(call, store):
     folder = store / "runs/z-old"
+    call("report", "z-old")  # The page names the store, which has moved.
     derived = json.loads((folder / "outcome.json").read_text())["files"]
     before = {path: (folder / path).read_bytes() for path in derived}
     for path in derived:

@@ -30,6 +30,28 @@ def test_clark_west_is_a_hac_t_test_of_the_papers_adjusted_loss_difference():
     assert clark_west(actual, predicted) == pytest.approx(stats.t.sf(fit.tvalues[0], 499))
 
 
+def test_the_detrended_test_is_that_of_the_slope_in_a_weighted_regression_with_an_intercept():
+    rng = np.random.default_rng(0)
+    volatility, guess = rng.uniform(0.005, 0.02, 500), rng.normal(0.01, 0.002, 500)
+    returns = 0.004 + 0.3 * guess + volatility * rng.normal(size=500)
+    found = Forecasts(np.exp(returns), np.ones(500), volatility, np.exp(guess)[None])
+    model = sm.WLS(returns, sm.add_constant(guess), weights=volatility**-2)
+    fit = model.fit(cov_type="HAC", cov_kwds={"maxlags": 5, "use_correction": True})
+    assert found.p_value(1) < 1e-9
+    assert found.p_value(1, detrended=True) == pytest.approx(stats.t.sf(fit.tvalues[1], 499), 0.05)
+
+
+def test_a_jump_across_a_gap_does_not_hide_an_edge_at_a_longer_horizon():
+    rng = np.random.default_rng(0)
+    closes = np.exp(rng.normal(0, 1e-3, 1450).cumsum())
+    closes[700:] *= 1000
+    origins = np.r_[:690, 704:1440]
+    last, actual = closes[origins], closes[origins + 10]
+    hint = 0.3 * np.log(actual / last) + rng.normal(0, 3e-3, len(origins))
+    found = Forecasts(actual, last, np.ones(len(last)), (last * np.exp(hint))[None])
+    assert found.p_value(10) < 0.001
+
+
 def test_a_horizon_widens_the_hac_window():
     series = np.convolve(np.random.default_rng(0).normal(size=506), np.ones(7), "valid")
     fit = sm.OLS(series, np.ones(500)).fit(cov_type="HAC", cov_kwds={"maxlags": 5 + 12})
@@ -69,7 +91,7 @@ def test_a_real_edge_is_found_through_the_overlap():
 
 def test_a_forecast_of_no_change_has_no_evidence_direction_or_fee():
     found = forecasts([1, 2, 3, 2, 1, 2], [1, 2, 3, 2, 1])
-    assert found.p_value(1) == 1 and found.rmse_vs_naive == 1
+    assert found.p_value(1) == 1 and found.rmse_ratio() == 1
     assert np.isnan(found.direction()) and np.isnan(found.break_even_fee(1))
 
 

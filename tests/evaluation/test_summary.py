@@ -62,6 +62,7 @@ def test_ties_are_the_cells_within_the_seeds_spread_and_seconds_are_a_reruns(tmp
 
 def test_a_small_p_value_beside_a_larger_error_is_explained():
     row = {"model": "gru", "rmse_vs_naive": 2.0, "p_value": 0.01, "beats_naive": False}
+    row |= {"p_detrended": 0.01, "rmse_vs_naive_detrended": 2.0}
     assert "hold information" in verdict(pd.DataFrame([row]))
     assert "hold information" not in verdict(pd.DataFrame([row | {"p_value": 0.5}]))
 

@@ -25,8 +25,9 @@ def rich(tmp_path_factory):
         folds=2,
         seeds=3,
         epochs=30,
+        stored=True,
     )
-    write_outputs(results, {})
+    write_outputs(results.folder)
     return results
 
 

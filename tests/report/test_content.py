@@ -1,7 +1,6 @@
 """What the report says, checked against the records."""
 
 import io
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,7 @@ import pytest
 from scipy import stats
 
 from cryptotune.api.outputs import write_outputs
-from cryptotune.api.planning import prepare
-from cryptotune.cli.search import search
-from cryptotune.data.reading import ReadOptions
 from cryptotune.report import cells, page, scores, series
-from cryptotune.report.command import repeat_command
-from cryptotune.store import DiskStore
-from cryptotune.study import load_study, parse_assignment
-from tests.builders import TINY, plan_of, simulated
 from tests.report.made_up import made_up
 
 OWN = ["data", "folds", "forecasts", "grid", "learning", "optuna", "seeds", "settings"]
@@ -86,8 +78,8 @@ def test_the_seed_dots_average_to_the_summary(rich):
 
 @pytest.mark.parametrize("most", [0, 7])
 def test_an_unfinished_or_optimistic_run_says_so_on_the_page_and_in_each_chart(tmp_path, most):
-    results = made_up(tmp_path, most=most, models=["gru"], protocol="paper")
-    write_outputs(results, {})
+    results = made_up(tmp_path, most=most, stored=True, models=["gru"], protocol="paper")
+    write_outputs(results.folder)
     text = (tmp_path / "report.html").read_text().partition("<script")[0]
     assert "The run is unfinished" in text
     assert "Not scored" in text
@@ -102,33 +94,3 @@ def test_the_default_study_on_five_coins_stays_under_10_mb(tmp_path, monkeypatch
     files = page.report_files(results, dict.fromkeys("abcde", ""), [])
     assert results.finished
     assert len(files["report.html"]) < 10_000_000
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"models": ["gru", {"lstm": TINY}], "end": "2000-01-01T11:00:00Z", "last": 10_080},
-        {"mode": "optuna", "prune": False, "space.learning_rate": {"low": 1e-5, "high": 0.1}},
-        {"spaces": {"coin/tiny": {"units": [3, 4]}}, "patience": None, "start": "2000-01-01"},
-    ],
-)
-def test_the_printed_command_gives_the_same_study(settings):
-    plan = plan_of(**settings)
-    words = shlex.split(repeat_command(plan, "my run's").replace("\\\n", ""))
-    given = search.make_context("search", words[2:]).params
-    changes = dict(map(parse_assignment, given["changes"]))
-    assert load_study(None, changes | {k: given[k] for k in ("coins", "models")}) == plan.study
-    assert given["name"] == "my run's"
-
-
-def test_the_printed_command_keeps_all_bars_beside_a_coins_own_dates():
-    plan = plan_of(last=None, dates={"coin": {"start": "2000-01-01"}})
-    assert "--set last=null" in repeat_command(plan, "refit")
-
-
-def test_the_printed_command_names_the_file_that_was_searched(tmp_path):
-    simulated().to_csv(tmp_path / "my bars.csv")
-    options = {"name": None, "read": ReadOptions(), "refresh": False, "notify": print}
-    prepared = prepare(load_study(), DiskStore(tmp_path), data=tmp_path / "my bars.csv", **options)
-    assert "--data 'my bars.csv'" in repeat_command(prepared.plan, "run")

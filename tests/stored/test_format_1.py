@@ -42,9 +42,23 @@ def test_report_rebuilds_the_stored_results(call, old_store, any_engine, no_char
     for path in [*map(run.joinpath, readers), *run.glob("models/*/*.keras")]:
         path.unlink()
     call("report", name)
+    summary, rebuilt = stored["summary.csv"], pd.read_csv(run / "summary.csv")
+    # A model that earns no more than holding has lost its fee.
+    summary["break_even_fee"] = summary["break_even_fee"].where(
+        rebuilt["earned"] > rebuilt["buy_and_hold"].abs() + 1e-12
+    )
     for file, table in stored.items():
         pd.testing.assert_frame_equal(readers[file](run / file)[table.columns], table)
     assert (contents(run / "trials"), contents(run / "models")) == kept
+
+
+def test_a_verdict_of_the_earlier_method_is_never_shown(call, old_store):
+    file = old_store / "runs/grid/outcome.json"
+    outcome = json.loads(file.read_text()) | {"verdicts": {"sim-pattern": "a false win"}}
+    file.write_text(json.dumps(outcome))
+    listed = json.loads(call("runs", "--json"))[0]["verdicts"]
+    assert listed == open_run("grid", old_store).verdicts
+    assert "nothing beat no change" in listed["sim-pattern"]
 
 
 def test_report_draws_its_page(call, old_store, later_engine):

@@ -79,6 +79,12 @@ class Search:
                     found.append(process)
         return found
 
+    def workers(self):
+        """The ids of the live processes that have written a record."""
+        names = (json.loads(record).get("worker", "") for record in self.records().values())
+        writers = {int(found[1]) for name in names if (found := re.search(r":(\d+)", name))}
+        return writers & {process.pid for process in self.processes()}
+
 
 def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
@@ -160,6 +166,9 @@ def test_interruptions_lose_no_trial_change_no_result_and_leave_no_process(whole
 
     assert interrupt(ray_is_starting, ctrl_c) == 130
     assert interrupt(lambda _: len(search.records()) > 4, subprocess.Popen.kill) == -9
+    # The killed command's workers finish their packs, and those records are not the next one's.
+    wait_for(lambda: not search.workers())
+    seen.update(search.records())
     assert interrupt(lambda _: len(search.records()) > len(seen) + 2, ctrl_c) == 130
     assert len(seen) < TRIALS
 
