@@ -7,11 +7,12 @@ from cryptotune.data.download import Progress, Request
 from cryptotune.data.fetching import fetch
 from cryptotune.data.reading import Prices, ReadOptions, read_bars
 from cryptotune.data.saving import Saved, save
+from cryptotune.data.screening import Faults
 from cryptotune.data.selection import intervals_of
 from cryptotune.data.span import Span, nearest_interval
 from cryptotune.data.stored import Summary, real_coin_name, stored_intervals, stored_summary
 from cryptotune.errors import InputError
-from cryptotune.messages import Notify, warn
+from cryptotune.messages import Caution, Notify, warn
 from cryptotune.names import coin_name
 from cryptotune.store import StoreLike, open_store
 
@@ -23,16 +24,21 @@ def import_bars(
     store: StoreLike = None,
     options: ReadOptions = ReadOptions(),  # noqa: B008
     replace: bool = False,
+    force: bool = False,
     notify: Notify = warn,
 ) -> Saved:
     """Merge the bars of files or a DataFrame into the store, all of them or none.
 
-    Bars that contradict stored ones are refused, unless `replace`.
+    Bars that contradict stored ones are refused, unless `replace`. So are bars that seem to be
+    another coin's, unless `force`. Bad ticks are stored as they came, and named.
     """
     name, target = real_coin_name(coin), open_store(store)
     stored = stored_intervals(target).get(name, [])
     bars = read_bars(source, options, notify, lone_bar=stored[0] if len(stored) == 1 else None)
-    return save(target, name, bars, replace=replace)
+    saved = save(target, name, bars, replace=replace, force=force)
+    if notes := list(Faults.of(name, bars.frame, bars.interval).notes()):
+        notify(Caution(f"Every bar is stored. In a search, by default: {' '.join(notes)}"))
+    return saved
 
 
 def fetch_bars(

@@ -11,7 +11,7 @@ from cryptotune.api.planning import other_coins
 from cryptotune.api.winners import Winner
 from cryptotune.data.bars import counted, iso
 from cryptotune.data.samples import Samples
-from cryptotune.errors import InputError
+from cryptotune.errors import InputError, for_each_coin
 from cryptotune.evaluation.forecasts import prediction_rows
 from cryptotune.evaluation.summary import summarise
 from cryptotune.evaluation.verdict import verdict
@@ -30,8 +30,9 @@ class Evaluation:
 def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
     frames, scored, barred, notes = [], [], [], []
     labels = {coin: coin + " (simulated)" * supply.plan.data[coin].simulated for coin in winners}
+    continued = for_each_coin(winners, supply.continued)
     for coin, group in winners.items():
-        samples = group[0].later_samples(supply.continued(coin))
+        samples = group[0].later_samples(continued[coin])
         test, about = samples.test, supply.plan.data[coin]
         changes = (samples.log_returns(test) != 0).sum()
         if not changes:

@@ -7,9 +7,12 @@ import pandas as pd
 from cryptotune.api import intervals
 from cryptotune.api.newest import Supply
 from cryptotune.api.winners import Winner
-from cryptotune.data.bars import counted, duration, iso, missing_before, to_micros
+from cryptotune.data.bars import counted, from_micros, iso, micros, to_micros
+from cryptotune.data.dataset import Dataset
 from cryptotune.data.features import VOLUME_MEDIAN_BARS
+from cryptotune.data.hours import TradingHours
 from cryptotune.data.samples import Samples
+from cryptotune.data.screening import after_break
 from cryptotune.errors import InputError
 
 HISTORY = 10_000
@@ -33,13 +36,14 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
             f"A forecast of {dataset.coin} needs the last {needed} bars, and there are "
             f"{len(frame)}. Give more."
         )
+    hours = TradingHours.of(micros(winner.folder.frame(dataset)["timestamp"]), dataset.interval)
     newest = dataset.model_copy(update={"end": last, "warmup": lookback})
     samples = Samples(frame, newest, record.scaling)
     origin = len(samples.close) - 1
     volatility = samples.volatility[origin]
     if origin not in samples.windows[-1:]:
         samples = Samples(frame, newest.model_copy(update={"gaps": "join"}), record.scaling)
-        _check_gap(samples, supply)
+        _check_gap(samples, frame, hours, supply)
     if len(frame) < STEADY_VOLATILITY:
         supply.warn(f"With only {len(frame)} bars to measure volatility, the interval is rough.")
     if dataset.target == "price":
@@ -50,7 +54,7 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
     return {
         "coin": dataset.coin,
         "model": record.trial.model,
-        "timestamp": last + dataset.horizon * duration(dataset.interval),
+        "timestamp": _target_time(last, dataset, hours),
         "predicted": predicted,
         "last_close": float(samples.close[origin]),
         "low": low,
@@ -60,6 +64,14 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
         "trained_until": winner.trained_until,
         "seed": record.trial.seed,
     }
+
+
+def _target_time(last: pd.Timestamp, dataset: Dataset, hours: TradingHours) -> pd.Timestamp:
+    """The horizon counts a closed market's bars unless gaps are joined, but ends on none."""
+    time = to_micros(last)
+    for _ in range(dataset.horizon - 1):
+        time = hours.next_bar(time) if dataset.gaps == "join" else time + hours.length
+    return from_micros(hours.next_bar(time))
 
 
 def _errors(winner: Winner, frame: pd.DataFrame) -> pd.DataFrame:
@@ -83,17 +95,21 @@ def _check_range(samples: Samples, supply: Supply) -> None:
         )
 
 
-def _check_gap(joined: Samples, supply: Supply) -> None:
+def _check_gap(joined: Samples, frame: pd.DataFrame, hours: TradingHours, supply: Supply) -> None:
     """Allow a few missing bars in the last window: sources often skip one before their newest."""
-    dataset, times = joined.dataset, joined.timestamps
-    window = times.tail(dataset.warmup + (dataset.target == "return"))
-    missing = int(missing_before(window, dataset.interval).sum())
+    dataset = joined.dataset
+    window = frame.tail(dataset.warmup + (dataset.target == "return"))
+    times = window["timestamp"]
+    missing = int((hours.steps(micros(times)) - 1).clip(0).sum())
     where = f"{dataset.coin}'s last window, which ends at {iso(times.iloc[-1])},"
-    if len(times) - 1 not in joined.windows[-1:]:
-        raise InputError(f"{where} lacks values of the run's features. Add newer or earlier bars.")
     if missing > MOST_MISSING:
         raise InputError(
-            f"{where} misses {missing:,} bars, and the network never learned from a window with a "
-            "gap. Add the missing bars, or newer ones."
+            f"{where} misses {missing:,} bars, and the network never learned from a window with "
+            "such a gap. Add the missing bars, or newer ones."
         )
-    supply.warn(f"{where} misses {counted(missing, 'bar')}. The rest count as adjacent.")
+    if len(breaks := times[1:][after_break(window)[1:]]):
+        raise InputError(f"{where} spans the break at {iso(breaks.iloc[-1])}. Add newer bars.")
+    if len(frame) - 1 not in joined.windows[-1:]:
+        raise InputError(f"{where} lacks values of the run's features. Add newer or earlier bars.")
+    gap = f"misses {counted(missing, 'bar')}" if missing else "spans a closure of the market"
+    supply.warn(f"{where} {gap}. The rest count as adjacent.")

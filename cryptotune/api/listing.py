@@ -139,10 +139,10 @@ def _leader(folder: RunFolder, standing: Standing) -> Leader:
     return Leader(*standing.contest.id, standing.done, standing.to_do, settings, ratio)
 
 
-def run_folders(store: Store) -> list[RunFolder]:
+def run_folders(store: Store, prefix: str = "") -> list[RunFolder]:
     """In the order created. A run whose date cannot be read may be the latest, so it comes last."""
     created = {}
-    for name in store.folders("runs"):
+    for name in (name for name in store.folders("runs") if name.startswith(prefix)):
         own, date = store.under(f"runs/{name}"), datetime.max.replace(tzinfo=UTC)
         with suppress(CryptotuneError, ValueError, KeyError, TypeError, OverflowError):
             if not own.exists("run.json"):

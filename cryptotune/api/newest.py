@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cryptotune.api.planning import Data, other_coins
+from cryptotune.api.vetting import vetted
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import COLUMNS, Bars, duration, iso
 from cryptotune.data.coarsening import builds
 from cryptotune.data.features import column_name, joined
+from cryptotune.data.jumps import seam
 from cryptotune.data.reading import ReadOptions, read_bars
+from cryptotune.data.screening import with_long_gaps_marked
 from cryptotune.data.selection import Span
 from cryptotune.data.stored import stored_intervals
 from cryptotune.errors import InputError, unknown
@@ -33,6 +36,8 @@ class Supply:
     data: Data | None
     read: ReadOptions
     notify: Notify
+    force: bool = False
+    """Take bars that seem to be another coin's, or to hold the future."""
 
     def warn(self, message: str) -> None:
         self.notify(Caution(message))
@@ -52,20 +57,52 @@ class Supply:
         return coins
 
     def latest(self, coin: str, count: int) -> pd.DataFrame:
-        """Up to `count` of the newest bars. A file's may end anywhere."""
-        frame = self._frame(coin, Span(self.plan.data[coin].interval, last=count))
-        if difference := self._difference(coin, frame):
-            self.warn(f"{difference} The forecast may mean little.")
-        return frame
+        """Up to `count` of the newest bars, screened. A file's may end anywhere."""
+        about = self.plan.data[coin]
+        return self._screened(coin, self._matching(coin, Span(about.interval, last=count)))
 
     def continued(self, coin: str) -> pd.DataFrame:
-        """The run's frozen bars, followed by those that came after them."""
+        """The run's frozen bars, followed by those that came after them, screened."""
         frozen, about = self._frozen(coin), self.plan.data[coin]
-        frame = self._frame(coin, Span(about.interval, start=about.first))
-        if difference := self._difference(coin, frame):
-            raise InputError(f"{difference} Give bars of the same coin and market.")
-        later = frame.loc[frame["timestamp"] > about.last, frozen.columns]
-        return pd.concat([frozen, later], ignore_index=True)
+        frame = self._matching(coin, Span(about.interval, start=about.first))
+        later = frame[frame["timestamp"] > about.last]
+        return self._screened(coin, pd.concat([frozen, later], ignore_index=True))
+
+    def _matching(self, coin: str, span: Span) -> pd.DataFrame:
+        """Bars that are the run's coin, as far as their overlap or their seam shows."""
+        frame, frozen = self._frame(coin, span), self._frozen(coin)
+        both = frame.merge(frozen, on="timestamp")
+        if len(both):
+            apart = np.abs(both["close_x"] / both["close_y"] - 1).median()
+            if apart > SAME_MARKET:
+                self._refuse(
+                    f"Where these bars overlap the run's, their closes for {coin} differ by "
+                    f"{apart:.0%}."
+                )
+        elif jump := seam(frozen, frame, self.plan.data[coin].interval):
+            self._refuse(f"Between the run's bars of {coin} and these, {jump}.")
+        return frame
+
+    def _screened(self, coin: str, frame: pd.DataFrame) -> pd.DataFrame:
+        about, study = self.plan.data[coin], self.plan.study
+        insist = None if self.force or study.lookahead == "allow" else "give --force"
+        clean = vetted(study, coin, frame, about.interval, insist)
+        for faults in (found.since(about.last) for found in clean.faults):
+            if len(faults.breaks):
+                self._refuse(f"After the run's bars, {faults.break_at(faults.breaks[0])}.")
+        # What lies within the run's own bars is in its notes, unless it is the bar to start from.
+        last = min(about.last, clean.frame["timestamp"].iloc[-1])
+        for note in (note for found in clean.faults for note in found.since(last).notes()):
+            self.warn(note)
+        joins = study.gaps == "auto" and about.datasets[-1].gaps == "join"
+        return with_long_gaps_marked(clean.frame, about.interval) if joins else clean.frame
+
+    def _refuse(self, difference: str) -> None:
+        if not self.force:
+            raise InputError(
+                f"{difference} Give bars of the same coin and market. If these are, give --force."
+            )
+        self.warn(difference)
 
     def _frozen(self, coin: str) -> pd.DataFrame:
         return self.folder.frame(self.plan.data[coin].datasets[-1])
@@ -118,10 +155,3 @@ class Supply:
         prefix = "" if wanted == coin else f"{wanted}."
         names = {"timestamp": "timestamp"} | {prefix + column: column for column in COLUMNS}
         return Bars(self._frozen(coin)[list(names)].rename(columns=names), about.interval)
-
-    def _difference(self, coin: str, frame: pd.DataFrame) -> str | None:
-        both = frame.merge(self._frozen(coin), on="timestamp")
-        apart = np.abs(both["close_x"] / both["close_y"] - 1).median() if len(both) else 0
-        if apart <= SAME_MARKET:
-            return None
-        return f"Where these bars overlap the run's, their closes for {coin} differ by {apart:.0%}."

@@ -146,15 +146,16 @@ def _coin_lines(
     for caution in prepared.plan.cautions(coin):
         yield Caution(f"    {caution}"), True
     if bars.left_out and not prepared.plan.is_cut_by_default(coin):
-        why = f"before the last {study.last:,}" if about.rows == study.last else "outside the dates"
-        remedy = " --set last=null takes them." if about.rows == study.last else ""
+        by_last = about.rows + (about.faulty or 0) == study.last
+        why = f"before the last {study.last:,}" if by_last else "outside the dates"
+        remedy = " --set last=null takes them." * by_last
         yield f"    Left out: {counted(bars.left_out, 'bar')} {why}.{remedy}", True
     missing = missing_before(bars.frame["timestamp"], about.interval)
     if gaps := int((missing > 0).sum()):
         rules = list(dict.fromkeys(dataset.gaps for dataset in about.datasets))
         rule = "; in other folds ".join(_GAP_RULES[name] for name in rules)
         forced = study.gaps == "auto" and "join" in rules
-        why = ", since skipping them would lose too many samples" * forced
+        why = ", unless the gap is long, since skipping would lose too many samples" * forced
         size = f"{counted(gaps, 'gap')} ({counted(int(missing.sum()), 'bar')})"
         yield f"    {size}: {rule}{why}.", forced
     for dataset in about.datasets:

@@ -10,19 +10,21 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cryptotune.api.resuming import continued_bars, unfinished_run
+from cryptotune.api.resuming import continued_bars, latest_run_of
+from cryptotune.api.vetting import for_training
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import Bars, duration
+from cryptotune.data.dataset import fingerprint
 from cryptotune.data.features import joined
 from cryptotune.data.reading import ReadOptions, read_bars
 from cryptotune.data.selection import Selection, Span
-from cryptotune.errors import InputError
+from cryptotune.errors import CryptotuneError, InputError, raise_together, try_each_coin
 from cryptotune.messages import Caution, Notify
 from cryptotune.names import checked_name, coin_name
 from cryptotune.store import Store
 from cryptotune.study import Study, load_study
 from cryptotune.trials import Plan, RunFolder
-from cryptotune.trials.plan import CoinBars
+from cryptotune.trials.plan import CoinBars, default_name
 
 DEFAULT_COINS = ("btc", "eth", "xrp")
 Data: TypeAlias = pd.DataFrame | Path | str | Sequence[Path]
@@ -58,23 +60,34 @@ def prepare(
         raise InputError("'latest' always means the newest run. Give another --name.")
 
     chooser = _Chooser(study, store, refresh, notify, on_fetch)
-    bars = dict(data) if isinstance(data, Mapping) else chooser.choose(data, read)
-
+    offered, errors = (dict(data), {}) if isinstance(data, Mapping) else chooser.choose(data, read)
     # Validated again, since its limits count the coins.
-    study = load_study(study, {"coins": list(bars)})
-    plan = Plan.of(study, bars)
-    folder = RunFolder(store.under(f"runs/{name or plan.default_name}"))
-    afresh = refresh or isinstance(data, Mapping)
-    if not afresh and (begun := unfinished_run(store, folder, plan, named=name is not None)):
-        continued = continued_bars(begun, plan, bars, chooser.load_own)
-        if continued:
-            folder, bars, plan = begun, continued, Plan.of(study, continued)
-    if folder.exists():
-        old = folder.plan()
-        if old.warmup > plan.warmup:
-            plan = Plan.of(study, bars, old.warmup)
-        plan = plan.extending(old, folder.name)
-    return Prepared(folder, plan, bars)
+    study = load_study(study, {"coins": chooser.coins or list(offered)})
+
+    def vet(coin: str) -> CoinBars:
+        bars = for_training(study, coin, offered[coin])
+        for note in bars.notes[len(offered[coin].notes) :]:
+            notify(Caution(note))
+        return bars
+
+    def folder_of(bars: Mapping[str, CoinBars]) -> RunFolder:
+        fingerprints = {coin: fingerprint(one.frame) for coin, one in bars.items()}
+        return RunFolder(store.under(f"runs/{name or default_name(study, fingerprints)}"))
+
+    # A run keeps the bars that it began with, whatever would now be said of them.
+    folder = folder_of(offered) if name else latest_run_of(study, store)
+    kept: dict[str, CoinBars] = {}
+    if folder and folder.exists() and not errors:
+        load = None if refresh or isinstance(data, Mapping) else chooser.load_own
+        kept = continued_bars(folder, study, offered, load, named=name is not None)
+    vetted, refused = try_each_coin([coin for coin in offered if coin not in kept], vet)
+    raise_together(errors | refused)
+    bars = {coin: kept.get(coin) or vetted[coin] for coin in offered}
+
+    folder = folder_of(bars)
+    old = folder.plan() if folder.exists() else None
+    plan = Plan.of(study, bars, old.warmup if old else None)
+    return Prepared(folder, plan.extending(old, folder.name) if old else plan, bars)
 
 
 class _Chooser:
@@ -87,20 +100,22 @@ class _Chooser:
         self._obtain = partial(
             selection.obtain, store, source=study.source, refresh=refresh, progress=on_fetch
         )
+        self.coins: list[str] = []
         self._given: Bars | None = None
         self._cautions: dict[str, list[str]] = defaultdict(list)
 
-    def choose(self, data: Data | None, read: ReadOptions) -> dict[str, CoinBars]:
-        study = self._study
+    def choose(
+        self, data: Data | None, read: ReadOptions
+    ) -> tuple[dict[str, CoinBars], dict[str, CryptotuneError]]:
+        """The bars of the coins that have some, and why the others have none."""
         if data is None:
-            coins = study.coins or selection.stored_coins(self._store) or DEFAULT_COINS
-            chosen = {coin: self._supplied(coin, study.span_of(coin)) for coin in coins}
+            stored = self._study.coins or selection.stored_coins(self._store)
+            self.coins = list(stored or DEFAULT_COINS)
         else:
-            coin = _coin_of(data, study)
-            self._given = read_bars(data, read, partial(self._hear, coin))
-            chosen = {coin: self.load_own(coin, study.span_of(coin))}
+            self.coins = [_coin_of(data, self._study)]
+            self._given = read_bars(data, read, partial(self._hear, self.coins[0]))
         file = Path(data).name if isinstance(data, str | Path) else None
-        return {coin: self._with_other_coins(coin, own, file) for coin, own in chosen.items()}
+        return try_each_coin(self.coins, partial(self._with_other_coins, file=file))
 
     def load_own(self, coin: str, span: Span) -> Selection:
         """Bars of a searched coin, from where `choose` took them. Nothing is fetched."""
@@ -118,7 +133,8 @@ class _Chooser:
             self._cautions[coin].append(str(message))
         self._notify(message)
 
-    def _with_other_coins(self, coin: str, own: Selection, file: str | None) -> CoinBars:
+    def _with_other_coins(self, coin: str, file: str | None) -> CoinBars:
+        own = (self.load_own if self._given else self._supplied)(coin, self._study.span_of(coin))
         bars = own.bars
         first, last = bars.frame["timestamp"].iloc[[0, -1]]
         span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))

@@ -10,7 +10,7 @@ from cryptotune.api.planning import prepare
 from cryptotune.api.winners import Winner
 from cryptotune.data.bars import iso
 from cryptotune.data.samples import Samples
-from cryptotune.errors import CryptotuneError, InputError
+from cryptotune.errors import CryptotuneError, InputError, for_each_coin
 from cryptotune.names import checked_name
 from cryptotune.study import Study, load_study
 from cryptotune.study.settings import Dates
@@ -52,7 +52,11 @@ def begin_refit(
     if folder.exists() and not folder.parent():
         raise InputError(f"The run '{name}' exists, and is no refit. Give another --name, or none.")
     # Raises whatever would stop the search, before anything is written.
-    options: dict[str, Any] = {"read": supply.read, "refresh": False, "notify": supply.notify}
+    options: dict[str, Any] = {
+        "read": supply.read,
+        "refresh": False,
+        "notify": lambda message: None,
+    }
     prepare(study, supply.store, name=name, data=bars, **options)
     folder.mark_as_refit(source, parent)
     return name, study, bars
@@ -73,12 +77,13 @@ def _study_and_bars(
         raise CryptotuneError("No network has a winner on every coin. Choose one with --coin.")
     for model in sorted({key.rpartition("/")[2] for key in cells} - set(models)):
         supply.warn(f"{model} is left out: it has no winner on some coin. Use --coin for it.")
-    chosen = {coin: _bars_and_dates(coin, group[0], supply) for coin, group in winners.items()}
+    chosen = for_each_coin(winners, lambda coin: _bars_and_dates(coin, winners[coin][0], supply))
     settings: dict[str, Any] = old.written() | dict.fromkeys([*Dates.model_fields, "max_minutes"])
     settings |= {
         "coins": list(winners),
         "dates": {coin: dates for coin, (_, dates) in chosen.items()},
         "last": None,
+        "lookahead": "allow" if supply.force else old.lookahead,
         "protocol": "holdout",
         "split": Study.model_fields["split"].default,
         "folds": 1,
@@ -95,7 +100,7 @@ def _study_and_bars(
 def _bars_and_dates(coin: str, winner: Winner, supply: Supply) -> tuple[CoinBars, dict[str, str]]:
     about, dataset = supply.plan.data[coin], winner.record.trial.dataset
     frame = supply.continued(coin)
-    if len(frame) == about.rows:
+    if frame["timestamp"].iloc[-1] <= about.last:
         supply.warn(f"{coin} has no bars after the run's, so it learns from the held-out ones.")
     frame = frame.tail(supply.plan.study.last or len(frame)).reset_index(drop=True)
     first, last = frame["timestamp"].iloc[[0, -1]]

@@ -16,7 +16,7 @@ from cryptotune.api.planning import Data
 from cryptotune.api.refitting import as_parent, begin_refit
 from cryptotune.api.winners import Winner, winners
 from cryptotune.data.reading import ReadOptions
-from cryptotune.errors import InputError
+from cryptotune.errors import InputError, raise_together, try_each_coin
 from cryptotune.messages import Notify, warn
 from cryptotune.store import StoreLike, open_store
 from cryptotune.trials import RunFolder
@@ -129,10 +129,19 @@ class Run:
         model: str | None = None,
         read: ReadOptions | None = None,
         notify: Notify = warn,
+        force: bool = False,
     ) -> pd.DataFrame:
-        """A row for each coin: the forecast that follows `data`, or the store's newest bars."""
-        chosen, supply = self._chosen(coin, model, data, read, notify)
-        table = pd.DataFrame([next_forecast(group[0], supply) for group in chosen.values()])
+        """A row for each coin: the forecast that follows `data`, or the store's newest bars.
+
+        A coin that cannot be forecast is left out with a warning, unless none can.
+        """
+        chosen, supply = self._chosen(coin, model, data, read, notify, force)
+        rows, errors = try_each_coin(chosen, lambda one: next_forecast(chosen[one][0], supply))
+        if not rows:
+            raise_together(errors)
+        for failed, error in errors.items():
+            supply.warn(f"{failed} has no forecast. {error}")
+        table = pd.DataFrame(rows.values())
         scores = self.summary.filter(["coin", "model", "rmse_vs_naive", "beats_naive", "caveat"])
         table = table.merge(scores, on=["coin", "model"], how="left")
         return table.assign(verdict=table["coin"].map(self.verdicts))
@@ -145,11 +154,12 @@ class Run:
         model: str | None = None,
         read: ReadOptions | None = None,
         notify: Notify = warn,
+        force: bool = False,
     ) -> "Evaluation":
         """Score the saved winners against no change, on the bars after the run's last."""
         from cryptotune.api.evaluating import evaluate
 
-        return evaluate(*self._chosen(coin, model, data, read, notify))
+        return evaluate(*self._chosen(coin, model, data, read, notify, force))
 
     def refit(
         self,
@@ -160,12 +170,13 @@ class Run:
         model: str | None = None,
         read: ReadOptions | None = None,
         notify: Notify = warn,
+        force: bool = False,
         **options: Any,
     ) -> "Run":
         """Train the winning settings on the newest bars, as a new run. `options` are `search`'s."""
         from cryptotune.api.searching import search
 
-        chosen, supply = self._chosen(coin, model, data, read, notify)
+        chosen, supply = self._chosen(coin, model, data, read, notify, force)
         parent = self.folder.parent() or as_parent(self.results)
         name, study, bars = begin_refit(chosen, supply, parent, name)
         return search(study, data=bars, store=self.store, name=name, notify=notify, **options)
@@ -177,8 +188,11 @@ class Run:
         data: Data | None = None,
         read: ReadOptions | None = None,
         notify: Notify = warn,
+        force: bool = False,
     ) -> tuple[dict[str, list[Winner]], Supply]:
-        supply = Supply(self.folder, self.plan, self.store, data, read or ReadOptions(), notify)
+        supply = Supply(
+            self.folder, self.plan, self.store, data, read or ReadOptions(), notify, force
+        )
         coins = supply.coins(coin)
         found = winners(self.folder, self.plan, self.records, coins, model)
         for lacking in (coin for coin in coins if coin not in found):

@@ -7,7 +7,6 @@ from scipy import signal
 from statsmodels.tsa.arima.model import ARIMA
 
 from cryptotune.baselines import Forecast
-from cryptotune.data.bars import missing_before
 from cryptotune.data.samples import Samples
 
 ORDERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2))
@@ -16,10 +15,7 @@ MAX_FITTED = 10_000
 
 
 def forecast(samples: Samples, seed: int) -> Forecast:
-    dataset = samples.dataset
-    returns = np.diff(np.log(samples.close), prepend=np.log(samples.close[0]))
-    if dataset.gaps == "skip":
-        returns[missing_before(samples.timestamps, dataset.interval) > 0] = 0
+    dataset, returns = samples.dataset, samples.steps
     training = returns[1 : samples.train[-1] + dataset.horizon + 1][-MAX_FITTED:]
     ar, ma = best_coefficients(training)
     prices = samples.close * np.exp(expected_returns(returns, ar, ma, dataset.horizon))

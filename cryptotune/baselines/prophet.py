@@ -37,7 +37,9 @@ def forecast(samples: Samples, seed: int) -> Forecast:
         note = f"{fitted}; it forecasts the whole test part at once, and sees none of its bars"
         return Forecast(test, test, note)
 
-    curve = _curve(times[rows], np.log(close[rows] / unit), seed)
+    # A redenomination is no part of the trend.
+    logs = np.log(close / unit) - samples.break_sizes.cumsum()
+    curve = _curve(times[rows], logs[rows], seed)
     validation, test = (
         close[part] * np.exp(curve(times[part + horizon]) - curve(times[part]))
         for part in (samples.validation, samples.test)

@@ -19,6 +19,7 @@ from cryptotune.cli.options import (
     workers_option,
 )
 from cryptotune.cli.terminal import echo, say
+from cryptotune.errors import CryptotuneError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +38,7 @@ def _on_a_run(command: Callable[..., None]) -> Callable[..., None]:
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="Take the bars from this file, and not from the store.",
     )
+    @click.option("--force", is_flag=True, help="Take bars that seem to be another coin's.")
     @store_option
     @read_options
     @functools.wraps(command)
@@ -88,6 +90,9 @@ def predict(run: "Run", as_json: bool, **options: Any) -> None:
         on_baseline = any(f", {name}: " in note for name in run.study.baselines)
         if not on_baseline and re.split("[:, ]", note)[0] not in other_coins:
             say(note)
+    if other_coins and not options["coin"]:
+        lacking = [coin for coin in run.plan.coins if coin in other_coins]
+        raise CryptotuneError(f"There is no forecast for {', '.join(lacking)}. See above for why.")
 
 
 @click.command()

@@ -38,7 +38,13 @@ def joined(coin: str, bars: Bars, others: Mapping[str, Bars]) -> pd.DataFrame:
 
 def column_name(dataset: Dataset, coin: str, column: str) -> str:
     """Where a joined frame keeps that coin's column."""
-    return column if coin == dataset.coin else f"{coin}.{column}"
+    return input_name(dataset.coin, f"{coin}.{column}")
+
+
+def input_name(coin: str, feature: str) -> str:
+    """Where the joined frame of `coin` keeps a study's feature, such as `btc.close`."""
+    owner, _, column = feature.rpartition(".")
+    return column if owner == coin else feature
 
 
 def filled(frame: pd.DataFrame, interval: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -57,20 +63,22 @@ def filled(frame: pd.DataFrame, interval: str) -> tuple[pd.DataFrame, np.ndarray
 
 def feature_values(frame: pd.DataFrame, dataset: Dataset) -> np.ndarray:
     """The unscaled inputs, (bars, features). An absent value repeats the one before, or is NaN."""
-    columns = []
-    for coin, column in dataset.features:
-        values = frame[column_name(dataset, coin, column)]
-        values = values.where(np.isfinite(values) & (values >= 0))
-        if dataset.target == "return":
-            values = _stationary(values, column, frame[column_name(dataset, coin, "close")])
-        columns.append(values.ffill())
-    return np.column_stack(columns)
+    transform = stationary if dataset.target == "return" else _possible
+    names = (column_name(dataset, coin, column) for coin, column in dataset.features)
+    return np.column_stack([transform(frame, name).ffill() for name in names])
 
 
-def _stationary(values: pd.Series, column: str, close: pd.Series) -> pd.Series:
+def _possible(frame: pd.DataFrame, name: str) -> pd.Series:
+    return frame[name].where(np.isfinite(frame[name]) & (frame[name] >= 0))
+
+
+def stationary(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column of that name in a form that does not depend on the price's level."""
+    values, (owner, dot, column) = _possible(frame, name), name.rpartition(".")
     if column == "volume":
         logs = np.log1p(values)
         return logs - logs.rolling(VOLUME_MEDIAN_BARS, min_periods=1).median()
+    close = frame[f"{owner}{dot}close"]
     return np.log(values.where(values > 0) / (close.shift() if column == "close" else close))
 
 

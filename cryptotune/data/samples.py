@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from cryptotune.data import features
 from cryptotune.data.bars import missing_before
 from cryptotune.data.dataset import Dataset
+from cryptotune.data.screening import after_break
 
 
 class Scaling(BaseModel):
@@ -44,6 +45,8 @@ class Samples:
 
         self._after_gap = missing_before(self.timestamps, dataset.interval) > 0
         self._after_gap &= dataset.gaps == "skip"
+        self._after_break = after_break(frame) & self.real
+        self._after_gap |= self._after_break
         self.windows = self._origins_with_windows()
         """Every origin with a whole window, the last bar's included."""
 
@@ -84,6 +87,20 @@ class Samples:
 
     def log_returns(self, origins: np.ndarray) -> np.ndarray:
         return np.log(self.actual(origins) / self.close[origins])
+
+    @property
+    def steps(self) -> np.ndarray:
+        """The log return into each row; 0 where no sample spans it."""
+        return np.where(self._after_gap, 0, self._all_steps)
+
+    @property
+    def break_sizes(self) -> np.ndarray:
+        """The log return into each row that follows a break; 0 for the others."""
+        return np.where(self._after_break, self._all_steps, 0)
+
+    @property
+    def _all_steps(self) -> np.ndarray:
+        return np.diff(np.log(self.close), prepend=np.log(self.close[0]))
 
     @cached_property
     def volatility(self) -> np.ndarray:

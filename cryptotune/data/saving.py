@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cryptotune.data.bars import Bars, counted
+from cryptotune.data.jumps import seam
 from cryptotune.data.merging import Contradiction, merge
 from cryptotune.data.stored import Summary, update_stored
 from cryptotune.errors import InputError
@@ -26,9 +27,12 @@ class Saved:
         )
 
 
-def save(store: Store, coin: str, bars: Bars, *, replace: bool = False) -> Saved:
+def save(
+    store: Store, coin: str, bars: Bars, *, replace: bool = False, force: bool = False
+) -> Saved:
     """Merge `bars` into the store. With `replace` they win over stored bars that they contradict,
-    and bars of another market take the place of the whole stored series."""
+    and bars of another market take the place of the whole stored series. Either that or
+    `force` accepts bars that meet the stored ones with an unlikely jump."""
     counts = []
 
     def change(old: Bars | None) -> Bars:
@@ -39,6 +43,12 @@ def save(store: Store, coin: str, bars: Bars, *, replace: bool = False) -> Saved
         if old is None:
             counts.append((len(bars.frame), 0))
             return bars
+        vouched = replace or force or bars.market  # A fetch compares the market itself.
+        if not vouched and (jump := seam(old.frame, bars.frame, bars.interval)):
+            raise InputError(
+                f"The new bars seem to be of another coin than the stored {coin}: {jump}. Nothing "
+                "was changed. Use another --coin name, or give --force if they belong together."
+            )
         try:
             merged = merge(old.frame, bars.frame, bars.interval, "new" if replace else None)
         except Contradiction as where:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from cryptotune.data.bars import counted
+from cryptotune.data.screening import Faults
 from cryptotune.evaluation.formats import shown
 from cryptotune.evaluation.results import Results
 from cryptotune.evaluation.significance import LEVEL
@@ -144,6 +145,13 @@ def _coin_notes(results: Results) -> Iterator[str]:
             yield f"{coin} is simulated, and says nothing about any real market."
         if results.study.gaps == "auto" and any(d.gaps == "join" for d in data.datasets):
             yield f"{coin} misses so many bars that neighbours of a gap count as adjacent."
+        if data.faulty is None and results.study.outliers == "drop":
+            faults = Faults.of(coin, results.folder.frame(data.datasets[0]), data.interval)
+            if any(faults.notes()):
+                yield (
+                    f"{coin}: this run learned from bad ticks, interpolated closes or a break, so "
+                    "its result may be false. Search again under another name, or none."
+                )
         if summary["rmse_vs_naive_low"][summary["coin"] == coin].isna().any():
             yield f"{coin} has too few test bars at this horizon for intervals or a confidence set."
         if ties := list(_ties(results, coin)):

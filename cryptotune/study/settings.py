@@ -69,6 +69,8 @@ class Study(Dates):
     features: Choices[Annotated[str, AfterValidator(_feature)]] = ("close",)
     target: Annotated[Literal["return", "price"], LOWER] = "return"
     gaps: Annotated[Literal["auto", "skip", "join", "fill"], LOWER] = "auto"
+    outliers: Annotated[Literal["drop", "keep"], LOWER] = "drop"
+    lookahead: Annotated[Literal["refuse", "allow"], LOWER] = "refuse"
     split: tuple[Share, Share, Share] = (5, 1, 1)
     protocol: Annotated[Literal["holdout", "paper"], LOWER] = "holdout"
     folds: Annotated[Count, Field(le=100)] = 1

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cryptotune.data.bars import SIMULATED, counted, iso
 from cryptotune.data.dataset import Dataset
-from cryptotune.errors import InputError
+from cryptotune.errors import InputError, for_each_coin
 from cryptotune.messages import Caution
 from cryptotune.study import Study
 from cryptotune.trials.datasets import datasets_of
@@ -41,6 +41,8 @@ class CoinBars:
     """The cautions that came up while the bars were read or fetched."""
     newest: datetime | None = None
     """The last bar on offer, where a search goes on with a run's older bars."""
+    faulty: int | None = None
+    """How many bad or interpolated bars were taken out; None where none were looked for."""
 
 
 class CoinPlan(BaseModel):
@@ -54,6 +56,7 @@ class CoinPlan(BaseModel):
     file: str | None = None
     notes: tuple[str, ...] = ()
     newest: datetime | None = None
+    faulty: int | None = None
     first: datetime
     last: datetime
     datasets: tuple[Dataset, ...]
@@ -108,10 +111,11 @@ class Plan(BaseModel):
         """The plan of a new run. `warmup` is that of the run which it is to extend."""
         study = study.model_copy(update={"coins": tuple(bars)})
         warmup = max(warmup or 0, study.longest_lookback)
-        data = {}
-        for coin, chosen in bars.items():
+
+        def planned(coin: str) -> CoinPlan:
+            chosen = bars[coin]
             datasets = datasets_of(study, coin, chosen.frame, chosen.interval, warmup)
-            data[coin] = CoinPlan(
+            return CoinPlan(
                 fingerprint=datasets[0].fingerprint,
                 interval=chosen.interval,
                 market=chosen.market,
@@ -120,11 +124,13 @@ class Plan(BaseModel):
                 file=chosen.file,
                 notes=chosen.notes,
                 newest=chosen.newest,
+                faulty=chosen.faulty,
                 first=chosen.frame["timestamp"].iloc[0].to_pydatetime(),
                 last=chosen.frame["timestamp"].iloc[-1].to_pydatetime(),
                 datasets=datasets,
             )
-        return cls(warmup=warmup, data=data, study=study)
+
+        return cls(warmup=warmup, data=for_each_coin(bars, planned), study=study)
 
     @property
     def coins(self) -> dict[str, CoinPlan]:
@@ -134,14 +140,15 @@ class Plan(BaseModel):
     def is_cut_by_default(self, coin: str) -> bool:
         """Whether the default of `last` left out some of the coin's bars."""
         about, last = self.data[coin], self.study.span_of(coin).last
-        return about.left_out > 0 and about.rows == last == Study.model_fields["last"].default
+        chosen = about.rows + (about.faulty or 0)
+        return about.left_out > 0 and chosen == last == Study.model_fields["last"].default
 
     def cautions(self, coin: str) -> Iterator[Caution]:
         """On the bars that the run leaves out, though the study did not ask for that."""
         about = self.data[coin]
         if self.is_cut_by_default(coin):
             yield Caution(
-                f"{coin}: the run uses the last {about.rows:,} bars, and leaves out "
+                f"{coin}: the run uses the last {self.study.last:,} bars, and leaves out "
                 f"{counted(about.left_out, 'other')}. --set last=null takes all."
             )
         if about.newest:
@@ -153,11 +160,7 @@ class Plan(BaseModel):
 
     @property
     def default_name(self) -> str:
-        """The same study on the same bars always has this name, so repeating it resumes."""
-        fingerprints = [c.fingerprint for c in self.coins.values()]
-        identity = digest([defining_settings(self.study), fingerprints, ENGINE_VERSION])
-        coins = "-".join(self.coins)
-        return f"{coins if len(coins) <= 30 else f'{len(self.coins)}-coins'}-{identity[:8]}"
+        return default_name(self.study, {coin: c.fingerprint for coin, c in self.coins.items()})
 
     def extending(self, old: "Plan", name: str) -> "Plan":
         """This plan in the place of `old`, if the finished trials keep their meaning."""
@@ -192,6 +195,13 @@ class Plan(BaseModel):
             if coin in self.data
         }
         return old.model_copy(update={"study": self.study, "data": self.data | old.data | kept})
+
+
+def default_name(study: Study, fingerprints: Mapping[str, str]) -> str:
+    """The same study on the same bars always has this name, so repeating it resumes."""
+    identity = digest([defining_settings(study), list(fingerprints.values()), ENGINE_VERSION])
+    coins = "-".join(fingerprints)
+    return f"{coins if len(coins) <= 30 else f'{len(fingerprints)}-coins'}-{identity[:8]}"
 
 
 def defining_settings(study: Study) -> dict[str, Any]:

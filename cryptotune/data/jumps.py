@@ -1,0 +1,135 @@
+"""Jumps in a price that no market made: bad ticks, lasting breaks, and seams between two series.
+
+Each is judged in log returns, against the volatility around it. That is a median, which the jumps
+themselves cannot raise. A real crash or pump is told apart by the wild bars beside it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cryptotune.data.bars import iso, micros, step
+
+WIDEST_TICK = 3
+"""In bars."""
+TICK_SIGMAS, BREAK_SIGMAS, SEAM_SIGMAS = 12, 20, 6
+LEAST_TICK, LEAST_BREAK, LEAST_SEAM = math.log(1.1), math.log(4.5), math.log(2)
+"""However calm the market. They are for a day, and shrink for a shorter time."""
+CERTAIN = math.log(4.5)
+"""A jump that is large enough however wild the weeks around it."""
+RETURNED, ALONE = 0.25, 0.1
+"""As shares of a jump: how near a tick must come back, and the most that a break's neighbours
+move."""
+_NEAR, _FAR = 5, 50
+"""The bars on each side that give the volatility."""
+_MEDIAN_SIGMAS = 0.6745
+
+
+@dataclass(frozen=True)
+class _Jumps:
+    rows: np.ndarray
+    """Of the bar after each."""
+    sizes: np.ndarray
+    near: np.ndarray
+    far: np.ndarray
+    """The volatility of the nearest bars and of many, for the time that each jump took."""
+
+
+def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
+    """The rows whose close jumps away and comes straight back.
+
+    A first or last bar has one neighbour, so its jump must be as large as a break.
+    """
+    least = _for_time(LEAST_TICK, step(interval))
+    jumps = _jumps(times, close, interval, least)
+    limits = np.maximum(TICK_SIGMAS * jumps.near, np.minimum(TICK_SIGMAS * jumps.far, CERTAIN))
+    odd = jumps.sizes > limits
+    sizes = dict(zip(jumps.rows[odd].tolist(), jumps.sizes[odd], strict=True))
+    bad: list[int] = []
+    returned = 0
+    for away in sizes:
+        for back in range(away + 1, away + WIDEST_TICK + 1) if away > returned else ():
+            if back in sizes:
+                left = abs(math.log(close[back] / close[away - 1]))
+                if left < RETURNED * min(sizes[away], sizes[back]):
+                    bad += range(away, back)
+                    returned = back
+                    break
+    if not sizes.keys() & {1, len(close) - 1}:
+        return np.array(bad, np.int64)
+    kept = np.delete(np.arange(len(close)), bad)
+    after = breaks(times[kept], close[kept], interval)
+    ends = [end for end, row in ((kept[0], 1), (kept[-1], len(kept) - 1)) if row in after]
+    return np.sort(np.array(bad + ends, np.int64))
+
+
+def breaks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
+    """The rows that follow a lone, lasting jump, as at a redenomination. Give no bad ticks."""
+    jumps = _jumps(times, close, interval, _for_time(LEAST_BREAK, max(step(interval), step("5m"))))
+    beside = _moves_around(close, jumps.rows, WIDEST_TICK)
+    waited = np.sqrt((times[jumps.rows] - times[jumps.rows - 1]) / step(interval))
+    large = jumps.sizes > np.minimum(BREAK_SIGMAS * jumps.far, CERTAIN * waited)
+    return jumps.rows[large & (beside.max(axis=1, initial=0) < ALONE * jumps.sizes)]
+
+
+def seam(one: pd.DataFrame, other: pd.DataFrame, interval: str) -> str | None:
+    """Where two series of bars meet with a jump that one coin is unlikely to have made, in words.
+
+    Series that share a bar have no seam: that bar tells whether they agree.
+    """
+    for before, after in ((one, other), (other, one)):
+        times, first = micros(before["timestamp"]), micros(after["timestamp"])[0]
+        cut = int(np.searchsorted(times, first))
+        if first in times[cut : cut + 1]:
+            return None
+        if cut and not np.isin(times[cut:], micros(after["timestamp"])).any():
+            return _jump_between(before[:cut][-2 * _FAR :], after[: 2 * _FAR], interval)
+    return None
+
+
+def _jump_between(before: pd.DataFrame, after: pd.DataFrame, interval: str) -> str | None:
+    ends, starts = before["close"].to_numpy(), after["close"].to_numpy()
+    # The nearest pair, so that neither a bad tick nor a crash within the first bar decides.
+    opened = np.r_[after["open"].iloc[0], starts[:WIDEST_TICK]]
+    size = np.nanmin(np.abs(np.log(opened[:, None] / ends[-WIDEST_TICK:])))
+    waited = int(micros(after["timestamp"])[0] - micros(before["timestamp"])[-1])
+    moves = np.abs(np.r_[np.diff(np.log(ends)), np.diff(np.log(starts))])
+    if not len(moves):
+        return None
+    usual = _volatility(moves[None])[0] * math.sqrt(waited / step(interval))
+    if size <= max(SEAM_SIGMAS * usual, _for_time(LEAST_SEAM, waited)):
+        return None
+    return (
+        f"the close goes from {ends[-1]:.6g} at {iso(before['timestamp'].iloc[-1])} to "
+        f"{starts[0]:.6g} at {iso(after['timestamp'].iloc[0])}, where a usual move for that time "
+        f"is {usual:.1%}"
+    )
+
+
+def _for_time(least: float, microseconds: int) -> float:
+    return float(least * min(microseconds / step("1d"), 1) ** 0.25)
+
+
+def _jumps(times: np.ndarray, close: np.ndarray, interval: str, least: float) -> _Jumps:
+    """The moves of over `least`. Only they are looked at closely, so millions of bars are quick."""
+    ratios = close[1:] / close[:-1]
+    rows = np.flatnonzero((ratios > math.exp(least)) | (ratios < math.exp(-least))) + 1
+    waited = np.sqrt((times[rows] - times[rows - 1]) / step(interval))
+    parts = np.array_split(rows, 1 + len(rows) // 10_000)
+    near = np.median(_moves_around(close, rows, _NEAR), axis=1) / _MEDIAN_SIGMAS
+    far = np.concatenate([_volatility(_moves_around(close, part, _FAR)) for part in parts])
+    return _Jumps(rows, np.abs(np.log(ratios[rows - 1])), waited * near, waited * far)
+
+
+def _moves_around(close: np.ndarray, rows: np.ndarray, bars: int) -> np.ndarray:
+    """The sizes of the moves on both sides of each row's own, (rows, 2·bars); 0 past an end."""
+    around = close[np.clip(rows[:, None] + np.arange(-bars - 1, bars + 1), 0, len(close) - 1)]
+    return np.delete(np.abs(np.diff(np.log(around))), bars, axis=1)
+
+
+def _volatility(moves: np.ndarray) -> np.ndarray:
+    """From the median of each row's moves. Flat bars are left out."""
+    middle = moves.shape[1] - 1 - np.count_nonzero(moves, axis=1) // 2
+    return np.sort(moves)[np.arange(len(moves)), middle] / _MEDIAN_SIGMAS

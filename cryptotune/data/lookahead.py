@@ -1,0 +1,89 @@
+"""Inputs that track the target's later returns too well to be anything but its future."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cryptotune.data.bars import counted, iso
+from cryptotune.data.features import input_name, stationary
+
+OTHER_COIN, OWN_COIN = 0.3, 0.75
+"""The most that a rank correlation can plausibly be. A bounce between bid and ask alone can tie a
+coin's own high or low to its next return."""
+STANDARD_ERRORS = 3.5
+SHORTEST_STRETCH = 64
+"""Stretches grow fourfold from this, since a source may have changed its stamps at any time."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    coin: str
+    input: str
+    bars: int
+    """How far ahead the input sees."""
+    correlation: float
+    first: pd.Timestamp
+    last: pd.Timestamp
+
+    def __str__(self) -> str:
+        return (
+            f"The input {self.input} tracks {self.coin}'s return {counted(self.bars, 'bar')} "
+            f"later, with a correlation of {self.correlation:.2f} from {iso(self.first)} to "
+            f"{iso(self.last)}."
+        )
+
+    @property
+    def likely_cause(self) -> str:
+        other, shift = self.input.rpartition(".")[0], counted(self.bars, "bar")
+        if not other:
+            return f"Its closes are probably smoothed, or that column stands {shift} early."
+        return (
+            f"Probably {other}'s times are {shift} early, or {self.coin}'s are {shift} late, as "
+            "when closing times are taken for opening times. Import that coin again into an empty "
+            "store or under another name, with the right --stamp or --timezone, or leave those "
+            "dates out with start and end."
+        )
+
+
+def implausible_lead(
+    coin: str, frame: pd.DataFrame, features: tuple[str, ...], reach: int
+) -> Lead | None:
+    """The strongest one, of up to `reach` bars. `frame` is joined with the other coins' columns."""
+    returns = _ranked(stationary(frame, "close"))
+    found = []
+    for name in dict.fromkeys(input_name(coin, feature) for feature in features):
+        values, limit = _ranked(stationary(frame, name)), OTHER_COIN if "." in name else OWN_COIN
+        for bars in range(1, 1 + (reach if "." in name else 1)):
+            for excess, correlation, rows in _stretches(values[:-bars], returns[bars:], limit):
+                first, last = frame["timestamp"].iloc[rows]
+                found.append((excess, Lead(coin, name, bars, correlation, first, last)))
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _ranked(values: pd.Series) -> np.ndarray:
+    """So that no wild bar decides."""
+    return (values.rank(pct=True) - 0.5).fillna(0).to_numpy()
+
+
+def _stretches(
+    x: np.ndarray, y: np.ndarray, limit: float
+) -> Iterator[tuple[float, float, list[int]]]:
+    """For each length whose correlation is surely over `limit` somewhere: by how many standard
+    errors, that correlation, and the first and last row of all such stretches."""
+    length = SHORTEST_STRETCH
+    while length < 4 * len(x) and len(x) >= SHORTEST_STRETCH // 2:
+        size = min(length, len(x))
+        starts = np.r_[np.arange(0, len(x) - size, size // 2), len(x) - size]
+        a, b = (sliding_window_view(values, size)[starts] for values in (x, y))
+        a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
+        scale = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)) + 1e-12
+        # Measured from the products, the error is large where few bars move.
+        error = np.maximum(np.sqrt((a * b).var(axis=1) * size) / scale, 0.5 / np.sqrt(size))
+        correlation = (a * b).sum(axis=1) / scale
+        excess = (abs(correlation) - limit) / error
+        if len(over := starts[excess > STANDARD_ERRORS]):
+            yield excess.max(), correlation[excess.argmax()], [over[0], over[-1] + size - 1]
+        length *= 4
