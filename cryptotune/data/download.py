@@ -98,7 +98,7 @@ class Download:
         # The last stored bar may have been unfinished, so it counts as missing.
         have = have[:0] if self._request.replace else have[:-1]
         run_ends = have[np.append(np.diff(have) >= self._step * 3 // 2, True)[: len(have)]]
-        cursor, begun = start, False
+        cursor, begun, named = start, False, False
         while True:
             at = np.searchsorted(have, cursor)
             if at < len(have) and have[at] < cursor + self._step:
@@ -110,6 +110,9 @@ class Download:
             if page.earliest and not begun:
                 # Past stored bars it is a gap in the source's, and no reason to stop.
                 self._cut_short(cursor, page.earliest, firm and cursor == start)
+            if self._source.asset and not named:  # a ticker may stand for another coin there
+                self._notify(f"{self._source.market} is {self._source.asset[:80]!r}.")
+                named = True
             begun |= len(frame) > 0
             if len(frame := frame[micros(frame["timestamp"]) < end]):
                 self._unsaved.append(frame)

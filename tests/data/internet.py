@@ -1,4 +1,4 @@
-"""Stand-ins for Bitstamp, Kraken, Binance, MEXC and Yahoo, which page and fail as those do.
+"""Stand-ins for Bitstamp, Kraken, Binance, MEXC, Gate and Yahoo, which page and fail as those do.
 
 They replace the transport of `requests`, so the real ccxt and yfinance code runs above them.
 """
@@ -13,6 +13,7 @@ from yfinance.data import YfData
 NOW = 1_750_000_000 // 86_400 * 86_400 + 13 * 3600 + 25  # some seconds into a minute
 DAY = 86_400
 SECONDS = {"1m": 60, "5m": 300, "15m": 900, "1h": 3600, "1d": DAY}
+YAHOO_NAMES = {"XRP-USD": "XRP USD", "ARB-USD": "ARbit USD", "ARB11841-USD": "Arbitrum USD"}
 
 
 def bar(second):
@@ -40,7 +41,7 @@ class Internet:
             raise requests.ConnectionError("no route")
         query = dict(parse_qsl(url.query))
         status = None
-        if {"step", "since", "startTime", "period1"} & query.keys():
+        if {"step", "since", "startTime", "period1", "from"} & query.keys():
             self.pages.append(query)
             status = self.fault(len(self.pages))
         answer = getattr(self, url.hostname.split(".")[-2])
@@ -111,11 +112,25 @@ class Internet:
         times = self._times(int(query["startTime"]) // 1000, int(query["endTime"]) // 1000, 60)
         return 200, [[t * 1000, *map(str, self._bar(t, 60))] for t in times]
 
+    def gateio(self, path, query):
+        """A fixed window, which may not start more than 10,000 bars back."""
+        if path.endswith("/spot/currencies"):
+            return 200, [{"currency": "XRP", "name": "Ripple", "chains": []}]
+        if path.endswith("/currency_pairs"):
+            pair = {"id": "XRP_USDT", "base": "XRP", "quote": "USDT", "trade_status": "tradable"}
+            return 200, [pair]
+        step = SECONDS[query["interval"]]
+        if int(query["from"]) < self.now - 10_000 * step:
+            return 400, {"label": "INVALID_PARAM_VALUE", "message": "Candlestick too long ago"}
+        times = self._times(int(query["from"]), int(query["to"]), step)
+        bars = ((t, *self._bar(t, step)) for t in times)
+        return 200, [list(map(str, [t, c * v, c, h, low, o, v])) for t, o, h, low, c, v in bars]
+
     def yahoo(self, path, query):
         """Minutes for the last 30 days only, and at most 8 days of them at a time."""
         if "/chart/" not in path:
             return (200, "crumb") if "getcrumb" in path else (404, {})
-        if not path.endswith("/XRP-USD"):
+        if (symbol := path.rpartition("/")[2]) not in YAHOO_NAMES:
             return _yahoo_error(404, "No data found, symbol may be delisted")
         step = SECONDS[query["interval"]]
         start, end = int(query.get("period1", self.now - DAY)), int(query.get("period2", self.now))
@@ -125,12 +140,13 @@ class Internet:
         if end <= self.listed:
             return _yahoo_error(400, f"Data doesn't exist for startDate = {start}")
         if not times:
-            result = {"meta": {"symbol": "XRP-USD"}, "indicators": {"quote": [{}]}}
+            result = {"meta": {"symbol": symbol}, "indicators": {"quote": [{}]}}
             return 200, {"chart": {"result": [result], "error": None}}
         midnight = times[0] // DAY * DAY
         day = {"timezone": "UTC", "start": midnight, "end": times[-1] + step, "gmtoffset": 0}
         meta = {"instrumentType": "CRYPTOCURRENCY", "exchangeTimezoneName": "UTC"}
         meta |= {"currency": "USD", "validRanges": ["1d"], "tradingPeriods": [[day]]}
+        meta |= {"longName": YAHOO_NAMES[symbol]}
         columns = map(list, zip(*(self._bar(t, step) for t in times), strict=True))
         quote = dict(zip(("open", "high", "low", "close", "volume"), columns, strict=True))
         result = {"meta": meta, "timestamp": times, "indicators": {"quote": [quote]}}

@@ -114,6 +114,43 @@ def test_without_a_start_a_short_history_is_taken_with_a_notice(store, said):
     assert "only from" in said[0]
 
 
+def test_gates_default_fetch_takes_the_bars_that_it_keeps(store, said):
+    stored = fetch_bars("xrp", store=store, source="gate", notify=said.append).stored
+    assert 9_990 <= stored.rows <= 10_000
+    assert (stored.gaps, stored.last) == (0, f"{ago(1):%Y-%m-%dT%H:%M:%SZ}")
+    assert f"only from {stored.first}" in said[0]
+
+
+def test_a_start_that_gate_no_longer_keeps_fails_with_one_that_works(store, internet):
+    with pytest.raises(CryptotuneError, match="only from") as refusal:
+        fetch_bars("xrp", store=store, source="gate", start=ago(10_001))
+    offered = str(refusal.value).partition("only from ")[2].split()[0]
+    internet.now += 60
+    assert fetch_bars("xrp", store=store, source="gate", start=offered).stored.first == offered
+
+
+@pytest.mark.parametrize(
+    ("coin", "source", "message"),
+    [
+        ("arb", "yahoo", "yahoo:ARB11841-USD is 'Arbitrum USD'."),
+        ("arb", "yahoo:ARB-USD", "yahoo:ARB-USD is 'ARbit USD'."),
+        ("xrp", "gate", "gate:XRP/USDT is 'Ripple'."),
+        ("xrp", "binance", "binance:XRP/USDT is 'XRPUSDT'."),
+    ],
+)
+def test_each_fetch_gives_the_sources_own_name_for_the_coin(store, said, coin, source, message):
+    for _ in range(2):
+        fetch_bars(coin, store=store, source=source, start=ago(2500), notify=said.append)
+    assert said == [message, message]
+
+
+def test_a_regional_block_on_the_list_of_markets_is_not_retried(store, internet, said):
+    internet.binance = lambda path, query: (451, {"code": 0, "msg": "A restricted location"})
+    with pytest.raises(CryptotuneError, match="regional block"):
+        fetch_bars("xrp", store=store, source="binance", notify=said.append)
+    assert said == []
+
+
 def test_yahoos_minutes_are_paged_and_end_thirty_days_back(store):
     with pytest.raises(CryptotuneError, match=f"only from {ago(30 * 1440):%Y-%m-%d}"):
         fetch_bars("xrp", store=store, source="yahoo", start=ago(40 * 1440))

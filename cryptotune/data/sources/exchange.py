@@ -10,13 +10,14 @@ import ccxt
 import numpy as np
 
 from cryptotune.data.bars import step
-from cryptotune.data.sources.base import TIMEOUT, Page, Source, Unavailable
+from cryptotune.data.sources.base import TIMEOUT, Page, Source, Unavailable, refuse_regional_block
 from cryptotune.errors import CryptotuneError, InputError
 
 _MISLABELLED = {("bitstamp", "1w"), ("kraken", "2w")}  # really 3 days and 15 days
 _PAGE, _LARGEST_PAGE = 100, 1000
 # ccxt asks these for a shorter window than it advertises, so an empty page would skip bars.
 _SHORT_PAGES = {"mexc": 500, "hollaex": 500, "bullish": 100}
+_GATE_BARS = 10_000  # Gate refuses a request that starts further back
 
 
 class Exchange(Source):
@@ -33,8 +34,12 @@ class Exchange(Source):
         )
         if not self._client.has.get("fetchOHLCV"):
             raise InputError(f"{name} offers no bars. Give another --source.")
-        if name == "binance" and ":" not in symbols[0]:  # or it asks its futures hosts too
+        self._is_gate = isinstance(self._client, ccxt.gate)
+        if (name == "binance" or self._is_gate) and ":" not in symbols[0]:  # or futures load too
             self._client.options["fetchMarkets"] = {"types": ["spot"]}
+        self._client.session.hooks["response"].append(
+            lambda reply, **_: refuse_regional_block(name, reply.status_code)
+        )
         with self._failures():
             markets = self._client.load_markets()
         traded = [symbol for symbol in symbols if symbol in markets]
@@ -45,6 +50,9 @@ class Exchange(Source):
             )
         self._symbol = min(traded, key=lambda symbol: markets[symbol].get("active") is False)
         self.market = f"{name}:{self._symbol}"
+        market = markets[self._symbol]
+        currency = (self._client.currencies or {}).get(market["base"], {})
+        self.asset = currency.get("name") or market["id"]
         self.intervals = [
             one
             for one in self._client.timeframes or ()
@@ -54,13 +62,18 @@ class Exchange(Source):
         self._limit = min(limit or _PAGE, _SHORT_PAGES.get(name, _LARGEST_PAGE))
 
     def page(self, interval: str, start: int) -> Page:
+        length = step(interval)
+        margin = length + step("2m")  # the limit moves on while we ask, and while we try again
+        earliest = int(time.time() * 1e6) - _GATE_BARS * length + margin
+        if self._is_gate and start < earliest:
+            return Page.empty(earliest + margin, earliest + margin)
         with self._failures():
             rows = self._client.fetch_ohlcv(self._symbol, interval, -(-start // 1000), self._limit)
         table = np.array([row[:6] for row in rows if row[0]], dtype=float).reshape(-1, 6)
-        times, length = table[:, 0].astype(np.int64) * 1000, step(interval)
+        times = table[:, 0].astype(np.int64) * 1000
         window_end = start + self._limit * length
         if not len(times):  # some exchanges answer for a fixed window, so more may follow
-            return Page(times, table[:, 1:], window_end)
+            return Page.empty(window_end)
         first, last = int(times.min()), int(times.max())
         # An exchange that keeps only its newest bars sends about a page of those, regardless.
         newest = len(times) >= 0.95 * self._limit and last + 3 * length > time.time() * 1e6
@@ -87,7 +100,7 @@ class Exchange(Source):
 
 
 def _may_pass(error: Exception) -> bool:
-    """ccxt calls a broken TLS connection and HTTP 524 final, and even HTTP 451 passing."""
+    """ccxt calls a broken TLS connection and HTTP 524 final."""
     if type(error) is ccxt.ExchangeError and isinstance(error.__cause__, OSError):
         reply = getattr(error.__cause__, "response", None)
         return reply is None or reply.status_code >= 500

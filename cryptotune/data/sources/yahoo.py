@@ -4,15 +4,17 @@ import functools
 import logging
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import yfinance
 from yfinance.data import YfData
 from yfinance.exceptions import YFException, YFPricesMissingError, YFTzMissingError
 
 from cryptotune.data.bars import COLUMNS, step
-from cryptotune.data.sources.base import TIMEOUT, Page, Source, Unavailable
+from cryptotune.data.sources.base import TIMEOUT, Page, Source, Unavailable, refuse_regional_block
 from cryptotune.errors import CryptotuneError, InputError
 
 # For each interval: how many days back Yahoo goes, and how many days one request may cover.
@@ -41,13 +43,13 @@ class Yahoo(Source):
         now = int(time.time() * 1e6)
         earliest = now - reach + _MARGIN
         if start < earliest:
-            return _empty(earliest + _MARGIN, earliest + _MARGIN)
+            return Page.empty(earliest + _MARGIN, earliest + _MARGIN)
         end = start + window
         # A bar more: yfinance builds 30m bars from 15m ones, and would send the last one half full.
         frame = self._history(interval, start, min(end + step(interval), now))
         self._answered = True
         if frame.empty:
-            return _empty(end)
+            return Page.empty(end)
         times = pd.DatetimeIndex(frame.index).as_unit("us").asi8
         values = frame[[name.title() for name in COLUMNS]].to_numpy(dtype=float)
         inside = (times >= start) & (times < end)
@@ -57,14 +59,18 @@ class Yahoo(Source):
         YfData.cache_get.cache_clear()  # it keeps failed replies too, so a retry would ask nobody
         ticker = yfinance.Ticker(self._symbol)
         try:
-            return ticker.history(
-                interval="1wk" if interval == "1w" else interval,
-                start=start // 10**6,
-                end=end // 10**6 + 1,
-                auto_adjust=False,
-                actions=False,
-                timeout=TIMEOUT,
-            )
+            with _checking_status():
+                frame = ticker.history(
+                    interval="1wk" if interval == "1w" else interval,
+                    start=start // 10**6,
+                    end=end // 10**6 + 1,
+                    auto_adjust=False,
+                    actions=False,
+                    timeout=TIMEOUT,
+                )
+            about = ticker.history_metadata
+            self.asset = about.get("longName") or about.get("shortName")
+            return frame
         except YFTzMissingError:
             raise InputError(
                 f"Yahoo knows no symbol {self._symbol}, or is out of order. Look the symbol up "
@@ -87,8 +93,21 @@ class Yahoo(Source):
             raise Unavailable(type(error).__name__, answered=self._answered) from error
 
 
-def _empty(end: int, earliest: int | None = None) -> Page:
-    return Page(np.empty(0, np.int64), np.empty((0, len(COLUMNS))), end, earliest)
+@contextmanager
+def _checking_status() -> Iterator[None]:
+    """yfinance's errors leave out the HTTP status, so look at each reply on its way there."""
+    client = YfData()
+
+    def get(*arguments: Any, **options: Any) -> Any:
+        reply = YfData.get(client, *arguments, **options)
+        refuse_regional_block("yahoo", reply.status_code)
+        return reply
+
+    client.get = get
+    try:
+        yield
+    finally:
+        vars(client).pop("get", None)
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from cryptotune.errors import CryptotuneError, InputError
 from tests.data.internet import DAY, NOW, bar
 
 MARKETS = ["bitstamp:XRP/USD", "binance:XRP/USDT", "kraken:XRP/USD", "yahoo:XRP-USD"]
+MARKETS += ["gate:XRP/USDT"]
 HOUR = NOW // 3600 * 3600
 
 
@@ -68,13 +69,21 @@ def test_a_connection_that_breaks_after_an_answer_is_not_offline(market, interne
     assert failure.value.answered
 
 
-@pytest.mark.parametrize("status", [429, 451, 503])
+@pytest.mark.parametrize("status", [429, 503])
 def test_retries_are_bounded(store, market, internet, status):
     internet.fault = lambda page: status
     with pytest.raises(CryptotuneError, match="keeps failing"):
         fetch_hours(store, market, 20)
     assert len(internet.pages) <= 14
     assert sum(internet.slept) < 60
+
+
+@pytest.mark.parametrize("reply", [451, (451, {"code": 0, "msg": "A restricted location"})])
+def test_a_regional_block_is_named_and_not_retried(store, market, internet, reply):
+    internet.fault = lambda page: reply
+    with pytest.raises(CryptotuneError, match=r"451, a regional block.*another --source"):
+        fetch_hours(store, market, 20)
+    assert len(internet.pages) <= 2  # yfinance asks once more by itself, with another cookie
 
 
 def test_offline_it_gives_up_soon_and_names_the_other_ways(store, market, internet):
