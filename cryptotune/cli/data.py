@@ -30,13 +30,20 @@ _READ_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
         {"metavar": "ROLE=NAME", "multiple": True, "callback": _roles},
     ),
     "timezone": ("The zone of times that carry none.  [default: UTC]", {"metavar": "ZONE"}),
+    "stamp": (
+        "Which end of its bar a file's time marks.  [default: as its heading says, else open]",
+        {"type": click.Choice(["open", "close"])},
+    ),
     "date_order": ("How to read 03/04/2024.", {"type": click.Choice(["dmy", "mdy", "ymd"])}),
     "decimal": ("The decimal mark, for numbers like 1,234.", {"type": click.Choice([".", ","])}),
     "keep": (
         "Which of two different rows for one time counts.",
         {"type": click.Choice(["first", "last"])},
     ),
-    "symbol": ("Which symbol to take from a file with several.", {"metavar": "NAME"}),
+    "symbol": (
+        "Which symbol, sheet or JSON key to take from a file with several.",
+        {"metavar": "NAME"},
+    ),
     "bar_interval": ("A file's interval, if its times do not show it.", {"metavar": "I"}),
     "encoding": ("A text file's encoding.  [default: utf-8]", {"metavar": "NAME"}),
 }
@@ -74,7 +81,7 @@ def data() -> None:
 @read_options
 @store_option
 def import_(files: tuple[Path], coin: str, replace: bool, read: dict, store: str | None) -> None:
-    """Add the bars in CSV, JSON, parquet or feather files to the store.
+    """Add the bars in CSV, JSON, xlsx, parquet or feather files to the store.
 
     Files may be .gz or .zip. Their layout and interval are recognised; the flags are for what a
     file leaves open.

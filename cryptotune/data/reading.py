@@ -14,7 +14,9 @@ import pyarrow as pa
 
 from cryptotune.data.account import account
 from cryptotune.data.bars import (
+    COLUMNS,
     Bars,
+    bar_frame,
     counted,
     duration,
     interval_name,
@@ -26,13 +28,14 @@ from cryptotune.data.files.formats import open_table
 from cryptotune.data.files.headings import same
 from cryptotune.data.files.options import ReadOptions
 from cryptotune.data.files.rows import parse_table
+from cryptotune.data.files.stamps import at_last_moment, opening_times
 from cryptotune.data.files.table import Table, quoted
 from cryptotune.data.files.typed import frame_table
 from cryptotune.data.files.unpacking import Plain, plain_files
 from cryptotune.data.merging import Contradiction, merge
 from cryptotune.data.spacing import infer_interval, steady_step
 from cryptotune.errors import InputError
-from cryptotune.messages import Notify, warn
+from cryptotune.messages import Caution, Notify, warn
 
 __all__ = ["Prices", "ReadOptions", "read_bars"]
 
@@ -48,6 +51,8 @@ class _Part:
     dropped: Counter[str]
     columns: str
     symbol: str | None
+    closing: str | None
+    """What shows the times to be closing times: a heading, or the user's flag."""
 
     @property
     def times(self) -> np.ndarray:
@@ -74,7 +79,7 @@ def read_bars(
     if not parts:
         raise InputError("No file was given. Name at least one file of prices.")
     name = parts[0].name if len(parts) == 1 else counted(len(parts), "file")
-    dropped = sum((part.dropped for part in parts), Counter[str]())
+    dropped = sum((part.dropped for part in parts if not len(part.frame)), Counter[str]())
     columns = list(dict.fromkeys(part.columns for part in parts))
     parts = [part for part in parts if len(part.frame)]
     if not parts:
@@ -85,18 +90,22 @@ def read_bars(
     _refuse_mixed_symbols(name, parts)
     alone = sum(len(part.frame) for part in parts) == 1
     interval = _interval(name, parts, options.bar_interval or (lone_bar if alone else None))
+    stamped = [_stamped_at_open(part, interval, options.stamp) for part in parts]
+    parts = [part for part, _ in stamped]
     frame = _join(parts, interval, options.keep)
+    dropped = sum((part.dropped for part in parts), dropped)
     dropped["also in another file"] = sum(len(part.frame) for part in parts) - len(frame)
     notify(f"Read {name}. Columns: {'; '.join(columns)}.")
-    bars = _stamped_at_open(Bars(frame, interval), notify)
-    for line in account(bars, +dropped):
+    bars = Bars(frame, interval)
+    for line in (*dict.fromkeys(note for _, note in stamped if note), *account(bars, +dropped)):
         notify(line)
     return bars
 
 
 def _file_part(file: Plain, options: ReadOptions) -> _Part:
     try:
-        return _part(open_table(file, options), options)
+        with open_table(file, options) as table:
+            return _part(table, options)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(
             f"Cannot read {file.name}: {quoted(error)}. If it is damaged, export it again."
@@ -106,7 +115,9 @@ def _file_part(file: Plain, options: ReadOptions) -> _Part:
 def _part(table: Table, options: ReadOptions) -> _Part:
     parsed = parse_table(table, options)
     frame, dropped = clean(parsed.rows, options.keep)
-    return _Part(table.name, frame, dropped + parsed.dropped, parsed.columns, parsed.symbol)
+    closing = {"open": None, "close": "--stamp close", None: parsed.closing}[options.stamp]
+    dropped += parsed.dropped
+    return _Part(table.name, frame, dropped, parsed.columns, parsed.symbol, closing)
 
 
 def _refuse_mixed_symbols(name: str, parts: list[_Part]) -> None:
@@ -127,9 +138,13 @@ def _interval(name: str, parts: list[_Part], stated: str | None) -> str:
             f"{' and '.join(list(steady.values())[:2])} have bars of different lengths. "
             "Give the files of one interval at a time."
         )
-    times = parts[0].times
+    # The last of a file's closing times may be that of the download.
+    each = [part.times[: -1 if part.closing and len(part.frame) > 2 else None] for part in parts]
+    times = each[0]
     if len(parts) > 1:
-        times = np.sort(np.concatenate([part.times for part in parts]), kind="stable")
+        minute = step("1m")  # one file may write 09:59:59 where another has 10:00
+        each = [one + -one % minute if at_last_moment(one, minute) else one for one in each]
+        times = np.sort(np.concatenate(each), kind="stable")
         times = times[np.append(True, times[1:] != times[:-1])]
     if not stated:
         return infer_interval(times, name)
@@ -172,15 +187,25 @@ def _take_after(frames: list[pd.DataFrame], time: int) -> list[pd.DataFrame]:
     return taken
 
 
-def _stamped_at_open(bars: Bars, notify: Notify) -> Bars:
-    """Bars stamped like 23:59:59.999 carry the time of their close."""
-    times, length = micros(bars.frame["timestamp"]), step(bars.interval)
-    late = length - step("1s")
-    if length < step("1m") or times[0] % length < late or (times % length < late).any():
-        return bars
-    notify("The times are those of each bar's last second, and were moved to its open.")
-    opens = bars.frame["timestamp"].dt.floor(duration(bars.interval))
-    return replace(
-        bars,
-        frame=bars.frame.assign(timestamp=opens).drop_duplicates("timestamp", ignore_index=True),
-    )
+def _stamped_at_open(part: _Part, interval: str, stamp: str | None) -> tuple[_Part, str | None]:
+    """The part with each bar at its opening time, and what the user is told if that moved them."""
+    length = step(interval)
+    moved = f"so each {interval} bar was moved to its open"
+    if stamp:
+        note = f"The times are closing times, {moved}." if stamp == "close" else None
+    elif at_last_moment(part.times, length):
+        note = f"The times are those of each bar's last second or minute, {moved}."
+    else:
+        note = part.closing and Caution(
+            f"The heading {part.closing} marks closing times, {moved}, {interval} earlier. If "
+            "they are opening times, give --stamp open."
+        )
+    if not note:
+        return part, None
+    opens = opening_times(part.times, length)
+    frame = bar_frame(opens, {name: part.frame[name].to_numpy()[: len(opens)] for name in COLUMNS})
+    if (repeated := np.append(False, opens[1:] == opens[:-1])).any():
+        frame = frame[~repeated].reset_index(drop=True)
+    dropped = {"of a bar that had not closed": len(part.frame) - len(opens)}
+    dropped["repeated"] = len(opens) - len(frame)
+    return replace(part, frame=frame, dropped=part.dropped + Counter(dropped)), note

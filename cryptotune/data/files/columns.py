@@ -1,5 +1,6 @@
-"""Which column holds what: by the user's word, else by its name, else by its place."""
+"""Which column holds what: by the user's word, else by its name, else by its values."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -8,13 +9,15 @@ import pyarrow as pa
 
 from cryptotune.data.bars import COLUMNS
 from cryptotune.data.files import headings
-from cryptotune.data.files.numbers import parse_numbers
+from cryptotune.data.files.numbers import holds_numbers, parse_numbers
 from cryptotune.data.files.options import ReadOptions
+from cryptotune.data.files.order import Order, Values
 from cryptotune.data.files.table import BadCell, Table, quoted
 from cryptotune.data.files.times import CLOCK, is_time
 from cryptotune.errors import InputError
 
 _ZONE = r"(Africa|America|Asia|Australia|Europe|US)/[\w/-]+|[-+]\d\d:\d\d|(UTC|GMT)[-+][\d:]+"
+_JUDGED = 6  # four prices, and a volume on either side of them
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Layout:
     zone: int | None
     """The time zone, where it stands apart from the time."""
     values: dict[str, int]
+    """The `COLUMNS` that flags and headings give."""
+    judged: list[int]
+    """The columns whose values have to show their roles, or to bear out the flags."""
     symbol: int | None
 
 
@@ -41,22 +47,66 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     clock = _clock_column(table, times[0])
     zone = _zone_column(table, {*times, clock, *given.values()})
     values = {role: given[role] for role in COLUMNS if role in given}
+    named = (at for at, name in enumerate(table.header) if headings.names_symbol(name))
+    symbol = given.get("symbol", next(named, None))
+    judged = []
+    if values or not any(table.header):
+        judged = _number_columns(table, times[0], {*times, clock, zone, symbol})
     if any(table.header):
         taken = {times[0], clock, zone, *given.values()}
         free = {at: name for at, name in enumerate(table.header) if at not in taken}
         if not {"o", "t"} & {name.lower() for name in table.header}:  # c may be a sheet's third
             free = {at: name for at, name in free.items() if len(name) > 1}
         values = _by_name(table, free, values, options.symbol)
-    elif not values:
-        values = _by_place(table, max(times[0], clock or 0) + 1, zone)
-    if "close" not in values:
+    elif len(rest := {*judged} - {*values.values()}) == 1 and len(judged) < 4:
+        values = {"close": rest.pop()} | values
+    if "close" not in values and (any(table.header) or len(judged) < 4):
         raise _no_column(table, "the close", "close")
-    named = (at for at, name in enumerate(table.header) if headings.names_symbol(name))
-    symbol = given.get("symbol", next(named, None))
-    own = headings.qualifier(table.header[values["close"]])
+    own = headings.qualifier(table.header[values["close"]]) if "close" in values else ""
     if own and symbol is None and "close" not in given:
         choose_symbol(table.name, [own], options.symbol)
-    return Layout(times, clock, zone, values, symbol)
+    return Layout(times, clock, zone, values, judged if len(judged) >= 4 else [], symbol)
+
+
+def settle_roles(
+    table: Table, layout: Layout, values: Values, options: ReadOptions
+) -> dict[str, int]:
+    """The positions of the `COLUMNS`, once the values of `layout.judged` are known."""
+    order = values.order(layout.judged)
+    # Under headings, bounds alone prove too little: an ask and a bid are bounds too.
+    if order and (order.settled or not any(table.header)):
+        for role in (role for role in COLUMNS if role in options.columns):
+            _refuse_contradiction(table, role, layout.values[role], values, order)
+    if "close" in layout.values:
+        return layout.values
+    if not order or not (order.settled or list(order.prices.values()) == layout.judged[:4]):
+        raise InputError(
+            f"{table.name} has no header, and its values do not show which columns are the open, "
+            "high, low and close. Look the order up where the file came from. Then add a header, "
+            "or name the columns by number with --column ROLE=NUMBER."
+        )
+    volume = values.volume(order)
+    found = order.prices | ({} if volume is None else {"volume": volume})
+    return {
+        role: at for role, at in found.items() if at not in layout.values.values()
+    } | layout.values
+
+
+def _refuse_contradiction(table: Table, role: str, at: int, values: Values, order: Order) -> None:
+    shown = [one for one, position in order.prices.items() if values.equal(at, position)]
+    if not order.settled and {"open", "close"} & {*shown}:
+        shown = list(dict.fromkeys([*shown, "open", "close"]))
+    if shown and role not in shown:
+        finding = f"those of the {' or '.join(shown)}"
+    elif role != "volume" and not any(table.header) and not values.near(at, order.prices["close"]):
+        finding = "far from the prices"
+    else:
+        return
+    raise InputError(
+        f"Column {label(table, at)} of {table.name} cannot be the {role}: its values are "
+        f"{finding}. A bar's high and low bound its other prices, and its open follows the "
+        f"previous close. Correct --column {role}, or leave it out."
+    )
 
 
 def label(table: Table, position: int) -> str:
@@ -111,7 +161,8 @@ def _clock_column(table: Table, date: int) -> int | None:
     for at, (name, cells) in enumerate(zip(table.header, table.sample, strict=True)):
         compact = r"|\d{1,6}" if headings.words(name) == ["time"] else ""
         clocks = sum(bool(re.fullmatch(f"(?:{CLOCK}).*{compact}", cell, re.I)) for cell in cells)
-        if at != date and headings.time_rank(name) < 3 and 2 * clocks > len(cells):
+        fits = headings.time_rank(name) <= max(2, headings.time_rank(table.header[date]))
+        if at != date and fits and 2 * clocks > len(cells):
             return at
     return None
 
@@ -144,18 +195,18 @@ def _by_name(
         at: name for at, name in free.items() if headings.qualifier(name) not in others - {own, ""}
     }
     found = {role: best[0] for role in COLUMNS if (best := _best(free, role))}
-    if len(volumes := _best(free, "volume")) > 1 and _is_worth_of(
-        table, volumes[0], volumes[1], closes[0]
-    ):
-        found["volume"] = volumes[1]
+    traded = {
+        at: name for at, name in free.items() if re.search("[1-9]", "".join(table.sample[at]))
+    }
+    if volumes := _best(traded, "volume"):
+        in_money = len(volumes) > 1 and _is_worth_of(table, volumes[0], volumes[1], closes[0])
+        found["volume"] = volumes[in_money]
     return found | {"close": closes[0]} | given
 
 
 def _is_worth_of(table: Table, one: int, other: int, close: int) -> bool:
     """Whether one volume is the other in money. The one in coins is wanted, wherever it stands."""
-    cells = {
-        str(at): pa.chunked_array([table.sample[at]], pa.string()) for at in (one, other, close)
-    }
+    cells = {at: pa.chunked_array([table.sample[at]], pa.string()) for at in (one, other, close)}
     try:
         worth, coins, price = (part.values for part in parse_numbers(cells, None, ".").values())
         with np.errstate(all="ignore"):
@@ -174,12 +225,16 @@ def _best(free: dict[int, str], role: str) -> list[int]:
     return [at for at in ranks if ranks[at] == min(ranks.values())]
 
 
-def _by_place(table: Table, first: int, zone: int | None) -> dict[str, int]:
-    """Without a header: the close alone, or open, high, low, close and volume."""
-    filled = [at for at in range(first, len(table.header)) if table.sample[at] and at != zone]
-    if len(filled) == 1:
-        return {"close": filled[0]}
-    return dict(zip(COLUMNS, filled, strict=False))
+def _number_columns(table: Table, time: int, taken: set[int | None]) -> list[int]:
+    """The first columns of numbers after the time, or before it if it stands last."""
+    places = range(time + 1, len(table.header)) or range(time)
+    numeric = (at for at in places if at not in taken and holds_numbers(table.sample[at][:50]))
+
+    def repeats_time(at: int) -> bool:
+        pairs = zip(table.sample[at], table.sample[time], strict=False)
+        return all(len(one) == len(other) > 8 and one[:3] == other[:3] for one, other in pairs)
+
+    return [at for at in itertools.islice(numeric, _JUDGED) if not repeats_time(at)]
 
 
 def _no_column(table: Table, what: str, role: str) -> InputError:

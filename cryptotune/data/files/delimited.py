@@ -6,7 +6,7 @@ from collections import Counter
 from cryptotune.data.files import headings
 from cryptotune.data.files.body import Body, dated, split
 from cryptotune.data.files.options import ReadOptions
-from cryptotune.data.files.table import SAMPLE_ROWS, Table
+from cryptotune.data.files.table import SAMPLE_ROWS, NoTable, Table
 from cryptotune.data.files.times import is_time
 from cryptotune.data.files.unpacking import Plain
 from cryptotune.errors import InputError
@@ -24,9 +24,9 @@ def delimited_table(file: Plain, options: ReadOptions) -> Table:
     delimiter = max(splits, key=lambda one: sum(dated(cells) for _, cells in splits[one]))
     rows = [cells for _, cells in splits[delimiter]]
     if not any(map(dated, rows)):
-        raise InputError(
-            f"{file.name} has no rows with a time and a price. Give CSV, JSON, parquet or feather; "
-            "for text that is not UTF-8, give --encoding, such as utf-16."
+        raise NoTable(
+            f"{file.name} has no rows with a time and a price. Give CSV, JSON, xlsx, parquet or "
+            "feather; for text that is not UTF-8, give --encoding, such as utf-16."
         )
     header, first = _header(rows, options)
     width = Counter(len(cells) for cells in rows[first:] if dated(cells)).most_common(1)[0][0]
@@ -45,7 +45,8 @@ def delimited_table(file: Plain, options: ReadOptions) -> Table:
     skip = splits[delimiter][first - 1][0] if first else 0
     body = Body(file, options, delimiter, skip, len(header), sample)
     titles = [" ".join(cells) for cells in rows[:first] if cells != header]
-    return Table(file.name, header, sample, body.read, "." if delimiter == "," else None, titles)
+    with_points = delimiter == "," or "<CLOSE>" in header  # MetaTrader's, in every country
+    return Table(file.name, header, sample, body.read, "." if with_points else None, titles)
 
 
 def _header(rows: list[list[str]], options: ReadOptions) -> tuple[list[str] | None, int]:

@@ -9,15 +9,19 @@ _WORDS = {
     "low": "low lowest min tief tiefst bas minimo minima",
     "close": "close closing schluss schlusskurs zuletzt cloture dernier cierre ultimo fechamento "
     "chiusura",
-    "volume": "volume vol volumen volumefrom volumes",
+    "volume": "volume vol volumen volumefrom volumes tickvol",
     "price": "price prices last rate kurs preis prix cours precio preco prezzo",
     "time": "time timestamp date datetime unix epoch day ts datum zeit fecha data heure hora",
 }
 _ROLE_OF = {word: role for role, words in _WORDS.items() for word in words.split()}
 _LETTERS = dict(zip("ohlcvt", ("open", "high", "low", "close", "volume", "time"), strict=True))
+_JOINED = re.compile("(open|close|start|end)(time|timestamp|ts|date|price)|(time)(open|close)")
 _DERIVED = re.compile(
     r"prev|previous|change|chg|pct|percent|%|return|returns|diff|lag|interest|taker|quote|cap|"
     r"weighted|avg|average|mean|[se]?ma\d*|log|predicted|next|24h|52"
+)
+_ENDING = re.compile(
+    r"end(e|ed|ing|time|timestamp|date|ts|zeit)?|closed|schlusszeit|until|snap(ped|shot)"
 )
 _FILLER = {"adj", "adjusted", "plus", "total"}
 _SYMBOL = {"symbol", "ticker", "pair", "market", "coin", "asset", "instrument", "name", "slug"}
@@ -27,8 +31,8 @@ _ZONE = re.compile(
 
 
 def words(name: str) -> list[str]:
-    """`timeOpen`, `Time_Open` and `time open*` all give time, open."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    """`timeOpen`, `Time_Open*` and `1. time open` all give time, open."""
+    plain = re.sub(r"[\u0300-\u036f]|^\d[a-z]?\. ", "", unicodedata.normalize("NFKD", name))
     return re.findall(r"[^\W_]+|%", re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", " ", plain).lower())
 
 
@@ -37,7 +41,7 @@ def roles(name: str) -> set[str]:
     parts = words(name)
     if len(parts) == 1 and parts[0] in _LETTERS:
         return {_LETTERS[parts[0]]}
-    joined = re.fullmatch("(open|close)(time|date|price)|(time)(open|close)", "".join(parts))
+    joined = _JOINED.fullmatch("".join(parts))
     return {_ROLE_OF[word] for word in (joined.groups() if joined else parts) if word in _ROLE_OF}
 
 
@@ -48,7 +52,7 @@ def rank(name: str, role: str) -> int | None:
         return None
     if mentioned - {"price"} == {role}:
         if role == "volume":  # `volume` beside `volume_btc` may be the one in money
-            return 0
+            return int("tickvol" in parts)
         return 2 * bool({"adj", "adjusted"} & set(parts[:2])) + bool(qualifier(name))
     return 4 + bool(qualifier(name)) if role == "close" and mentioned == {"price"} else None
 
@@ -68,11 +72,16 @@ def is_bare(name: str) -> bool:
 def time_rank(name: str) -> int:
     """A bar's opening time is best, its closing time worst."""
     mentioned = roles(name)
-    if {"close", "high", "low"} & mentioned or "end" in words(name):
+    if {"high", "low"} & mentioned or names_closing_time(name):
         return 3
     if "time" in mentioned and "open" in mentioned:
         return 0
     return 1 if "time" in mentioned else 2
+
+
+def names_closing_time(name: str) -> bool:
+    """Whether times under this name mark a bar's end. A snapshot's price is a close, too."""
+    return "close" in roles(name) or any(map(_ENDING.fullmatch, words(name)))
 
 
 def names_symbol(name: str) -> bool:

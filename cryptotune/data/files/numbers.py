@@ -37,8 +37,8 @@ def plain_decimal(cells: Iterable[str]) -> str | None:
 
 
 def parse_numbers(
-    columns: Mapping[str, pa.ChunkedArray], decimal: str | None, usual: str | None
-) -> dict[str, Numbers]:
+    columns: Mapping[int, pa.ChunkedArray], decimal: str | None, usual: str | None
+) -> dict[int, Numbers]:
     """Each column as float64. Without a `decimal` mark a column shows its own, or takes its
     neighbours', or `usual`. Raises BadCell for a number that could be read in two ways."""
     texts = {name: _bare(cells) for name, cells in columns.items() if not _numeric(cells.type)}
@@ -51,6 +51,12 @@ def parse_numbers(
         else Numbers(_floats(cells), np.empty(0, dtype=int))
         for name, cells in columns.items()
     }
+
+
+def holds_numbers(cells: list[str]) -> bool:
+    """Whether most of these cells are numbers, with either decimal mark."""
+    text = _bare(pa.chunked_array([cells], pa.string()))
+    return any(2 * np.isfinite(_parse(text, mark).values).sum() > len(cells) for mark in ".,")
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:

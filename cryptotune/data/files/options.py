@@ -8,7 +8,12 @@ from cryptotune.data.bars import COLUMNS, duration
 from cryptotune.errors import InputError, unknown
 
 ROLES = ("time", *COLUMNS, "symbol")
-_CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "keep": ("first", "last"), "decimal": (".", ",")}
+_CHOICES = {
+    "date_order": ("dmy", "mdy", "ymd"),
+    "keep": ("first", "last"),
+    "decimal": (".", ","),
+    "stamp": ("open", "close"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class ReadOptions:
     bar_interval: str | None = None
     """The length of the file's bars, where its times are too few or too sparse to show it."""
     encoding: str = "utf-8"
+    stamp: str | None = None
+    """`open` or `close`: which end of its bar a time marks, whatever the file suggests."""
 
     def __post_init__(self) -> None:
         for role in self.columns:

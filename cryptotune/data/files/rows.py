@@ -1,5 +1,6 @@
 """A table → rows of times and numbers. A cell that cannot be read is refused by its place."""
 
+import contextlib
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cryptotune.data.cleaning import NO_TIME, Rows, outside_range
+from cryptotune.data.cleaning import NO_TIME, Rows
 from cryptotune.data.files import zones
-from cryptotune.data.files.columns import Layout, choose_symbol, find_layout, label
-from cryptotune.data.files.headings import same, words
-from cryptotune.data.files.numbers import as_text, parse_numbers
+from cryptotune.data.files.columns import Layout, choose_symbol, find_layout, label, settle_roles
+from cryptotune.data.files.headings import names_closing_time, same, words
+from cryptotune.data.files.numbers import Numbers, as_text, parse_numbers
 from cryptotune.data.files.options import ReadOptions
+from cryptotune.data.files.order import Values
 from cryptotune.data.files.table import BadCell, Cells, Table, quoted
-from cryptotune.data.files.times import parse_times
+from cryptotune.data.files.times import is_time, parse_times
 from cryptotune.errors import InputError
 
 _ZONE_TITLE = re.compile(r"(?i)\b(time[ _]?zone|zeitzone|tz|(times|timestamps|dates) (are|in))\b.*")
@@ -30,6 +32,8 @@ class Parsed:
     columns: str
     """For people: which column gave what."""
     symbol: str | None
+    closing: str | None
+    """The heading that shows the times to be closing times, if one does."""
 
 
 def parse_table(table: Table, options: ReadOptions) -> Parsed:
@@ -46,7 +50,8 @@ def parse_table(table: Table, options: ReadOptions) -> Parsed:
 
 def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Parsed:
     texts = [at for at in (time, layout.clock, layout.zone, layout.symbol) if at is not None]
-    whole = table.read(texts, layout.values.values())
+    numeric = sorted({*layout.values.values(), *layout.judged})
+    whole = table.read(texts, numeric)
     cells, symbol = _one_symbol(table.name, whole, time, layout.symbol, options.symbol)
     stamps = cells.columns[time]
     if layout.clock is not None:
@@ -54,20 +59,43 @@ def _parse(table: Table, layout: Layout, time: int, options: ReadOptions) -> Par
     to_utc, zone = _zone(table, layout, time, cells, options)
     try:
         times = parse_times(stamps, to_utc, options.date_order)
-        values = _values(table, layout, cells, times, options)
+        numbers = parse_numbers(
+            {at: cells.columns[at] for at in numeric}, options.decimal, table.decimal
+        )
+        roles = layout.values
+        if layout.judged:
+            judged = Values(times, {at: parsed.values for at, parsed in numbers.items()})
+            roles = settle_roles(table, layout, judged, options)
+        values = {
+            role: _readable(role, cells.columns[at], numbers[at], times)
+            for role, at in roles.items()
+        }
         _refuse_unread_times(stamps, times, values["close"])
     except BadCell as bad:
         raise InputError(f"In {table.name}, {cells.place(bad.row)}: {bad}") from None
-    used = {"time": time, **layout.values}
-    if not any(table.header) and not options.columns.keys() & values.keys():
-        _check_usual_order(table.name, values)
     dropped = Counter({"not a row of the table": cells.skipped})
     dropped["of another symbol"] = len(whole.columns[time]) - len(times)
     columns = ", ".join(
-        f"{role}={label(table, at)}" for role, at in used.items() if role in {"time", *values}
+        f"{role}={label(table, at)}" for role, at in {"time": time, **roles}.items()
     )
     columns += f", zone={zone}" if zone else ""
-    return Parsed(Rows(table.name, times, values, cells.place), +dropped, columns, symbol)
+    rows = Rows(table.name, times, values, cells.place)
+    return Parsed(rows, +dropped, columns, symbol, _closing_heading(table, time, options))
+
+
+def _closing_heading(table: Table, time: int, options: ReadOptions) -> str | None:
+    """The times' own heading, or that of a column with the same times in another spelling."""
+
+    def first_times(at: int) -> list[int]:
+        cells = pa.chunked_array([table.sample[at][:20]], pa.string())
+        return parse_times(cells, zones.to_utc, options.date_order).tolist()
+
+    for at, name in enumerate(table.header):
+        if names_closing_time(name) and (at == time or any(map(is_time, table.sample[at][:1]))):
+            with contextlib.suppress(BadCell):
+                if at == time or first_times(at) == first_times(time):
+                    return label(table, at)
+    return None
 
 
 def _zone(
@@ -119,20 +147,16 @@ def _with_clock(days: pa.ChunkedArray, clocks: pa.ChunkedArray) -> pa.ChunkedArr
     return pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(as_text(days), text, " "))
 
 
-def _values(
-    table: Table, layout: Layout, cells: Cells, times: np.ndarray, options: ReadOptions
-) -> dict[str, np.ndarray]:
-    columns = {role: cells.columns[at] for role, at in layout.values.items()}
-    numbers = parse_numbers(columns, options.decimal, table.decimal)
-    for role, parsed in numbers.items():
-        dated = parsed.unreadable[times[parsed.unreadable] != NO_TIME]
-        if len(dated):
-            raise BadCell(
-                int(dated[0]),
-                f"the {role} {quoted(columns[role][dated[0]])} is no number. Correct or empty the "
-                f"cell, or check --decimal, --encoding and --column {role}=NAME.",
-            )
-    return {role: parsed.values for role, parsed in numbers.items()}
+def _readable(role: str, cells: pa.ChunkedArray, parsed: Numbers, times: np.ndarray) -> np.ndarray:
+    """The column's values, unless a row with a time holds something else than a number."""
+    dated = parsed.unreadable[times[parsed.unreadable] != NO_TIME]
+    if len(dated):
+        raise BadCell(
+            int(dated[0]),
+            f"the {role} {quoted(cells[dated[0]])} is no number. Correct or empty the "
+            f"cell, or check --decimal, --encoding and --column {role}=NAME.",
+        )
+    return parsed.values
 
 
 def _refuse_unread_times(stamps: pa.ChunkedArray, times: np.ndarray, close: np.ndarray) -> None:
@@ -145,18 +169,3 @@ def _refuse_unread_times(stamps: pa.ChunkedArray, times: np.ndarray, close: np.n
             f"{quoted(stamps[garbled[0]])} is no time, or does not fit the other rows. Write it "
             "like 2024-03-31 13:00, or check --date-order and --column time=NAME.",
         )
-
-
-def _check_usual_order(name: str, values: dict[str, np.ndarray]) -> None:
-    """Columns without names count as open, high, low, close only if they behave like them."""
-    if len(values) == 1:
-        return
-    if np.mean(outside_range(values)) <= 0.02:
-        volume = values.get("volume", np.nan)
-        if np.mean((volume >= values["low"]) & (volume <= values["high"])) > 0.9:
-            del values["volume"]  # it is an average price
-        return
-    raise InputError(
-        f"{name} has no header, and its columns are not time, open, high, low, close. Name them by "
-        "number, such as --column close=3 --column volume=6."
-    )

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from cryptotune.errors import InputError
+
 SAMPLE_ROWS = 500
 
 
@@ -32,6 +34,10 @@ class Table:
     """The decimal mark to assume for `1.234` where nothing else shows it."""
     titles: Sequence[str] = ()
     """The lines above the table."""
+
+
+class NoTable(InputError):
+    """A file, or a sheet of one, has no rows with a time."""
 
 
 class BadCell(Exception):

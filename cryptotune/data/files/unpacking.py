@@ -16,6 +16,8 @@ from cryptotune.errors import InputError
 MAX_BYTES = 8 * 10**9
 """Of all the files of one command together, unpacked."""
 MAX_MEMBERS = 20_000
+WORKBOOK = "xl/workbook.xml"
+"""The member that makes a zip archive an .xlsx file."""
 _BEYOND_PRICES = 50  # no real prices compress by this factor
 _NOT_PRICES = (
     ".md",
@@ -74,6 +76,10 @@ def _unpack(path: Path, scratch: Path, others: int) -> Iterator[Plain]:
         yield Plain(str(path), scratch)
     elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
         with zipfile.ZipFile(path) as archive:
+            if WORKBOOK in archive.namelist():
+                _check_size(others + sum(member.file_size for member in archive.infolist()), path)
+                yield Plain(str(path), path)
+                return
             for member in _members(path, archive, others):
                 with archive.open(member) as packed, scratch.open("wb") as target:
                     shutil.copyfileobj(packed, target)
@@ -84,7 +90,7 @@ def _unpack(path: Path, scratch: Path, others: int) -> Iterator[Plain]:
 
 def _members(path: Path, archive: zipfile.ZipFile, others: int) -> list[zipfile.ZipInfo]:
     if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-        raise InputError(f"{path} is a spreadsheet's own format. Save the sheet as CSV.")
+        raise InputError(f"{path} is no .xlsx workbook. Save the sheet as CSV or as .xlsx.")
     members = [
         member
         for member in archive.infolist()

@@ -130,6 +130,17 @@ def test_an_average_price_is_not_taken_for_the_volume(read):
     assert read(json.dumps(rows)).frame["volume"].isna().all()
 
 
+@pytest.mark.parametrize(("traded", "volumes"), [(0, [7, 8]), (3, [3, 3])])
+def test_metatraders_tick_volume_serves_where_it_has_no_other(read, traded, volumes):
+    text = (
+        "<DATE> <TIME> <OPEN> <HIGH> <LOW> <CLOSE> <TICKVOL> <VOL> <SPREAD>\n"
+        f"2024.01.01 00:00:00 141.204 141.279 140.556 140.920 7 {traded} 5\n"
+        f"2024.01.01 01:00:00 140.920 140.992 140.167 140.613 8 {traded} 5\n"
+    )
+    bars = read(text.replace(" ", "\t"))
+    assert (closes(bars), bars.frame["volume"].tolist()) == ([140.92, 140.613], volumes)
+
+
 def test_a_zip_of_daily_dumps_and_an_overlapping_feather_file_are_one_series(tmp_path):
     bars = series(72, timedelta(hours=1))
     with zipfile.ZipFile(tmp_path / "dumps.zip", "w", zipfile.ZIP_DEFLATED) as archive:

@@ -64,6 +64,7 @@ REFUSED = {
     "nothing": ("", "no rows"),
     "utf-16": (PLAIN.encode("utf-16"), "--encoding"),
     "a workbook": (zipped(**{"[Content_Types].xml": ""}), "Save the sheet as CSV"),
+    "an old workbook": (b"\xd0\xcf\x11\xe0" + bytes(600), "Save the sheet as CSV"),
     "half an archive": (SHAPES["gzip"][:-40], "damaged"),
     "an archive in an archive": (zipped(a=SHAPES["gzip"]), "Unpack it first"),
     "half a parquet file": (SHAPES["parquet with an index"][:-40], "damaged"),
