@@ -60,7 +60,8 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         values = _by_name(table, free, values, options.symbol)
     elif len(rest := {*judged} - {*values.values()}) == 1 and len(judged) < 4:
         values = {"close": rest.pop()} | values
-    if "close" not in values and (any(table.header) or len(judged) < 4):
+    by_values = not any(table.header) and len(judged) >= 4 and values.keys() <= {"volume"}
+    if "close" not in values and not by_values:
         raise _no_column(table, "the close", "close")
     own = headings.qualifier(table.header[values["close"]]) if "close" in values else ""
     if own and symbol is None and "close" not in given:
@@ -86,10 +87,7 @@ def settle_roles(
             "or name the columns by number with --column ROLE=NUMBER."
         )
     volume = values.volume(order)
-    found = order.prices | ({} if volume is None else {"volume": volume})
-    return {
-        role: at for role, at in found.items() if at not in layout.values.values()
-    } | layout.values
+    return order.prices | ({} if volume is None else {"volume": volume}) | layout.values
 
 
 def _refuse_contradiction(table: Table, role: str, at: int, values: Values, order: Order) -> None:
@@ -140,10 +138,13 @@ def _time_columns(table: Table, taken: set[int]) -> list[int]:
     """Counts since 1970 go before dates of the same rank: they need no zone and no day order."""
     ranked = []
     for at, (name, cells) in enumerate(zip(table.header, table.sample, strict=True)):
-        named = "time" in headings.roles(name)
-        counts = all(re.fullmatch(r"[\d.,]+(e\+?\d+)?", cell, re.I) for cell in cells)
+        bare = headings.is_bare(name)
+        named = "time" in headings.roles(name) or (bare and headings.names_closing_time(name))
+        counts = all(
+            re.fullmatch(r"[\d.,]+([\s'’]\d{3}[\d.,]*)*(e\+?\d+)?", cell, re.I) for cell in cells
+        )
         epoch = any(re.match(r"\d{9}", cell) for cell in cells)
-        if at in taken or (counts and at > 0 and name and not named):
+        if at in taken or (counts and name and not named and (at > 0 or not bare)):
             continue
         if 2 * sum(is_time(cell, serial=named or not at) for cell in cells) > len(cells):
             ranked.append((headings.time_rank(name), not (epoch and name), at))
@@ -181,6 +182,8 @@ def _by_name(
     table: Table, free: dict[int, str], given: dict[str, int], symbol: str | None
 ) -> dict[str, int]:
     closes = [given["close"]] if "close" in given else _best(free, "close")
+    contents = [(headings.qualifier(table.header[at]), table.sample[at]) for at in closes]
+    closes = [at for n, at in enumerate(closes) if contents.index(contents[n]) == n]  # no copies
     symbols = [headings.qualifier(table.header[at]) for at in closes]
     if len(closes) > 1:
         if len(set(symbols)) < len(symbols):

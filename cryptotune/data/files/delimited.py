@@ -45,8 +45,9 @@ def delimited_table(file: Plain, options: ReadOptions) -> Table:
     skip = splits[delimiter][first - 1][0] if first else 0
     body = Body(file, options, delimiter, skip, len(header), sample)
     titles = [" ".join(cells) for cells in rows[:first] if cells != header]
-    with_points = delimiter == "," or "<CLOSE>" in header  # MetaTrader's, in every country
-    return Table(file.name, header, sample, body.read, "." if with_points else None, titles)
+    metatrader = "<CLOSE>" in " ".join(header).upper()  # it writes points in every country
+    decimal = "." if delimiter == "," or metatrader else None
+    return Table(file.name, header, sample, body.read, decimal, titles)
 
 
 def _header(rows: list[list[str]], options: ReadOptions) -> tuple[list[str] | None, int]:

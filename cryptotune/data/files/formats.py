@@ -58,8 +58,8 @@ def _choose(file: Plain, tables: dict[tuple[str, ...], Table], symbol: str | Non
     fits = {keys: _fit(table) for keys, table in tables.items() if _has_times(table)}
     if not fits:
         raise InputError(
-            f"{file.name} has no rows with a time and a price. Export it again, with a range that "
-            "has some."
+            f"{file.name} holds no prices: it has no rows with a time. Export it again, with a "
+            "range that has some."
         )
     named = [keys for keys in fits if symbol and any(headings.same(key, symbol) for key in keys)]
     top = max(fits[keys] for keys in named or fits)

@@ -59,8 +59,10 @@ def _frames(value: Any, keys: Keys, parent: dict) -> Iterator[tuple[Keys, pd.Dat
     if (frame := _rows(rows, index, parent)) is not None:
         yield keys, frame
     if len(rows) <= _WRAPPERS:
-        for number, row in enumerate(rows, 1):
-            yield from _frames(row, (*keys, _name(row) or str(number)), {})
+        names = list(map(_name, rows))
+        for number, (row, name) in enumerate(zip(rows, names, strict=True), 1):
+            key = name if name and names.count(name) == 1 else str(number)
+            yield from _frames(row, (*keys, key), {})
 
 
 def _rows(rows: list, index: Any, parent: dict) -> pd.DataFrame | None:
@@ -70,12 +72,9 @@ def _rows(rows: list, index: Any, parent: dict) -> pd.DataFrame | None:
         nested = any(isinstance(cell, dict) for cell in rows[0].values())
         frame = pd.DataFrame(list(map(_flat, rows)) if nested else rows, index, dtype=object)
         return frame.rename(columns=_short_names(frame.columns)) if nested else frame
-    if len({len(row) if isinstance(row, list) else type(row) is dict for row in rows}) > 1:
-        if any(
-            _is_dated(row.values() if isinstance(row, dict) else row)
-            for row in rows[:5]
-            if isinstance(row, list | dict)
-        ):
+    if len(set(map(_shape, rows))) > 1:
+        cells = (row.values() if isinstance(row, dict) else row for row in rows[:5] if _shape(row))
+        if any(map(_is_dated, cells)):
             raise ValueError("its rows differ in length")
         return None
     if not isinstance(rows[0], list) and index is None:
@@ -120,7 +119,8 @@ def _lists(value: dict, length: int) -> Iterator[tuple[str, pd.Series]]:
 
 def _side_by_side(columns: dict[str, pd.Series]) -> pd.DataFrame:
     frame = pd.DataFrame(columns)
-    if "prices" in columns and not isinstance(frame.index, pd.RangeIndex):  # CoinGecko's charts
+    counted = not isinstance(frame.index, pd.RangeIndex) and not isinstance(frame.index[0], str)
+    if counted and "prices" in map(str.lower, columns):  # CoinGecko's [milliseconds, price] pairs
         return frame.rename_axis("snapshot")
     return frame.set_axis([""], axis="columns") if len(columns) == 1 else frame
 
@@ -137,6 +137,10 @@ def _short_names(paths: Iterable[str]) -> dict[str, str]:
     """`quote.USD.close` is `close`, unless another column would be too."""
     names = {path: path.rpartition(".")[2] for path in paths}
     return {path: name for path, name in names.items() if list(names.values()).count(name) == 1}
+
+
+def _shape(row: Any) -> int | str | None:
+    return len(row) if isinstance(row, list) else "record" if isinstance(row, dict) else None
 
 
 def _name(wrapper: Any) -> str | None:

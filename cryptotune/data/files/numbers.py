@@ -54,9 +54,9 @@ def parse_numbers(
 
 
 def holds_numbers(cells: list[str]) -> bool:
-    """Whether most of these cells are numbers, with either decimal mark."""
+    """Whether most of these cells are numbers or missing ones, with either decimal mark."""
     text = _bare(pa.chunked_array([cells], pa.string()))
-    return any(2 * np.isfinite(_parse(text, mark).values).sum() > len(cells) for mark in ".,")
+    return any(2 * len(_parse(text, mark).unreadable) < len(cells) for mark in ".,")
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -12,12 +12,13 @@ _ZONE_GRID = step("15m")  # every zone is a multiple of this from UTC
 
 def at_last_moment(times: np.ndarray, length: int) -> bool:
     """Whether all bars are stamped like 09:59:59, or like 23:59 where the seconds were cut off."""
-    if length < _MINUTE:
-        return False
-    return any(
-        times[0] % grid >= grid - unit and bool((times % grid >= grid - unit).all())
-        for grid, unit in ((math.gcd(length, _ZONE_GRID), _SECOND), (_DAY, _MINUTE))
-    )
+
+    def all_in_last(unit: int, grid: int) -> bool:
+        return bool(times[0] % grid >= grid - unit and (times % grid >= grid - unit).all())
+
+    if length >= _DAY and all_in_last(_MINUTE, _DAY):
+        return True
+    return length >= _MINUTE and all_in_last(_SECOND, math.gcd(length, _ZONE_GRID))
 
 
 def opening_times(closing: np.ndarray, length: int) -> np.ndarray:

@@ -59,7 +59,11 @@ def test_each_layout_of_pandas_is_read(read, orient, indexed):
 
 @pytest.mark.parametrize(
     "value",
-    [{"bpi": {"2024-01-01": 1, "2024-01-02": 2}}, {"data": [["2024-01-01", 1], ["2024-01-02", 2]]}],
+    [
+        {"prices": {"2024-01-01": 1, "2024-01-02": 2}},
+        {"data": [["2024-01-01", 1], ["2024-01-02", 2]]},
+        {f"2024-01-0{day}": {"4a. close (USD)": day, "4b. close (USD)": day} for day in (1, 2)},
+    ],
 )
 def test_one_value_for_each_date_is_the_close(read, value):
     bars = read(json.dumps(value))
@@ -83,6 +87,7 @@ def test_one_of_several_tables_is_chosen_by_the_user(read, value):
     ("value", "message"),
     [
         ({"Note": "Too many requests."}, "no rows with a time"),
+        ([{"pair": "X", "k": ROWS[:9]}, {"pair": "X", "k": ROWS[9:]}], "'1', '2'.*--symbol"),
         ({"data": []}, "no rows with a time"),
         ({"data": [*ROWS, ROWS[0][:3]]}, "differ in length"),
     ],

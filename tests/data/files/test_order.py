@@ -111,6 +111,17 @@ def test_flags_that_the_values_contradict_are_refused(read, header, columns, fin
         read(header + csv_of(walk(), ORDERS["coinbase"]), columns=columns)
 
 
+def test_a_flag_for_another_price_needs_one_for_the_close(read):
+    with pytest.raises(InputError, match="--column close"):
+        read(csv_of(series(), "open high low close"), columns={"open": "5"})
+
+
+def test_columns_that_are_mostly_missing_still_show_their_order(read):
+    bars = walk(400)
+    empty = "".join(f"{bar.time.timestamp():.0f},NaN,NaN,NaN,NaN,NaN\n" for bar in bars[:300])
+    assert_holds(read(empty + csv_of(bars[300:], ORDERS["coinbase"])).frame, bars[300:])
+
+
 def test_a_volume_is_refused_as_the_close(read):
     with pytest.raises(InputError, match="far from the prices"):
         read(csv_of(walk(), ORDERS["coinbase"]), columns={"close": "6"})

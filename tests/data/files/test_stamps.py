@@ -62,6 +62,11 @@ def test_a_last_moment_needs_no_heading(read, length, early, start):
     assert_holds(read(stamped(bars, length - early)).frame, bars)
 
 
+def test_the_last_minute_of_a_day_is_an_open_for_a_bar_of_one_minute(read):
+    bars = series(1, MINUTE, START - MINUTE)
+    assert_holds(read(text_of(bars), bar_interval="1m").frame, bars)
+
+
 @pytest.mark.parametrize("later", [HOUR, HOUR - SECOND])
 def test_the_flag_overrides_what_the_file_suggests(read, later):
     frame = read(stamped(HOURS, later, "close_time"), stamp="open").frame
@@ -93,6 +98,12 @@ def test_files_stamped_at_different_ends_are_one_series(tmp_path):
 def test_a_midnight_snapshot_is_the_close_of_the_day_before(read):
     rows = "".join(f"2024-01-1{day} 00:00:00 UTC,{day},900,70\n" for day in (1, 2, 3))
     bars = read(f"snapped_at,price,market_cap,total_volume\n{rows}")
+    assert (bars.frame["timestamp"][0], closes(bars)) == (START, [1, 2, 3])
+
+
+def test_a_large_volume_is_not_taken_for_the_time(read):
+    rows = "".join(f"{day}000000000,1 {day}00 000 000,{day},2024-01-1{day}\n" for day in (1, 2, 3))
+    bars = read(f"total_volume,supply,price,snapped_at\n{rows}")
     assert (bars.frame["timestamp"][0], closes(bars)) == (START, [1, 2, 3])
 
 
