@@ -34,10 +34,11 @@ def import_bars(
     """
     name, target = real_coin_name(coin), open_store(store)
     stored = stored_intervals(target).get(name, [])
-    bars = read_bars(source, options, notify, lone_bar=stored[0] if len(stored) == 1 else None)
+    lone_bar = stored[0] if len(stored) == 1 else None
+    bars = read_bars(source, options, notify, lone_bar=lone_bar, force=force)
     saved = save(target, name, bars, replace=replace, force=force)
-    if notes := list(Faults.of(name, bars.frame, bars.interval).notes()):
-        notify(Caution(f"Every bar is stored. In a search, by default: {' '.join(notes)}"))
+    for note in Faults.of(name, bars.frame, bars.interval).notes():
+        notify(Caution(note))
     return saved
 
 

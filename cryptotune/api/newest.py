@@ -89,7 +89,7 @@ class Supply:
         clean = vetted(study, coin, frame, about.interval, insist)
         for faults in (found.since(about.last) for found in clean.faults):
             if len(faults.breaks):
-                self._refuse(f"After the run's bars, {faults.break_at(faults.breaks[0])}.")
+                self._refuse(f"{faults.break_at(faults.breaks[0])}, after the run's bars.")
         # What lies within the run's own bars is in its notes, unless it is the bar to start from.
         last = min(about.last, clean.frame["timestamp"].iloc[-1])
         for note in (note for found in clean.faults for note in found.since(last).notes()):

@@ -40,7 +40,8 @@ class Outcome(BaseModel):
 
 def basis_of(plan: Plan, keys: Iterable[str]) -> str:
     """`keys` are those of the run's records."""
-    study = plan.study.model_dump(mode="json", exclude={"max_minutes"})
+    # The last two only chose the bars, which the keys stand for.
+    study = plan.study.model_dump(mode="json", exclude={"max_minutes", "outliers", "lookahead"})
     return digest([study, sorted(keys), metadata.version("cryptotune")])
 
 

@@ -28,7 +28,7 @@ def vetted(
     frame, faults = screened(coin, frame, interval) if study.outliers == "drop" else (frame, [])
     notes = [note for found in faults for note in found.notes()]
     reach = study.longest_lookback + study.horizon - 1
-    if lead := implausible_lead(coin, frame, study.features, reach):
+    if lead := implausible_lead(coin, frame, interval, study.features, reach):
         if insist:
             raise InputError(f"{lead} {lead.likely_cause} If the lead is real, {insist}.")
         notes.append(f"{lead} That was allowed. If its times are wrong, so is any win.")

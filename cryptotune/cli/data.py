@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cryptotune.cli.options import json_option, store_option
+from cryptotune.cli.options import force_option, json_option, store_option
 from cryptotune.cli.terminal import echo, say
 
 if TYPE_CHECKING:
@@ -78,9 +78,10 @@ def data() -> None:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("--coin", metavar="NAME", required=True, help="The name to store the bars under.")
 @click.option("--replace", is_flag=True, help="Overwrite stored bars that the files contradict.")
+@force_option
 @read_options
 @store_option
-def import_(files: tuple[Path], coin: str, replace: bool, read: dict, store: str | None) -> None:
+def import_(files: tuple[Path], coin: str, read: dict, **options: Any) -> None:
     """Add the bars in CSV, JSON, xlsx, parquet or feather files to the store.
 
     Files may be .gz or .zip. Their layout and interval are recognised; the flags are for what a
@@ -95,11 +96,7 @@ def import_(files: tuple[Path], coin: str, replace: bool, read: dict, store: str
     from cryptotune.api.data import import_bars
     from cryptotune.data.reading import ReadOptions
 
-    options = ReadOptions(**read)
-    saved = import_bars(
-        files, coin, store=store, options=options, replace=replace, notify=click.echo
-    )
-    click.echo(saved)
+    click.echo(import_bars(files, coin, options=ReadOptions(**read), notify=click.echo, **options))
 
 
 @data.command()

@@ -21,3 +21,6 @@ device_option = click.option(
     help="What trains the networks.  [default: GPUs, where there are or can be any]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+force_option = click.option(
+    "--force", is_flag=True, help="Take bars that were refused as another coin's, or as its future."
+)

@@ -14,6 +14,7 @@ from cryptotune.cli.data import read_options
 from cryptotune.cli.options import (
     address_option,
     device_option,
+    force_option,
     json_option,
     store_option,
     workers_option,
@@ -38,7 +39,7 @@ def _on_a_run(command: Callable[..., None]) -> Callable[..., None]:
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="Take the bars from this file, and not from the store.",
     )
-    @click.option("--force", is_flag=True, help="Take bars that seem to be another coin's.")
+    @force_option
     @store_option
     @read_options
     @functools.wraps(command)

@@ -24,15 +24,23 @@ def interpolated(close: np.ndarray) -> np.ndarray:
         for start in range(0, len(close), _BLOCK)
     ]
     repeats, reversals = map(np.concatenate, zip(*blocks, strict=True))
+    if not len(repeats):
+        return repeats
     run = np.cumsum(np.diff(repeats, prepend=-1) > 1)
     others = np.maximum(min(STRETCH, len(close)) - _nearby(repeats, repeats), 0)
     chance = np.minimum((_nearby(reversals, repeats) + 1) / (others + 2), 0.5)
     filled = chance ** np.bincount(run)[run] < CHANCE
-    short = repeats[~filled]
-    everywhere = len(short) > RATIO * len(reversals) + MARGIN
+    # Real momentum repeats large moves far more often than it undoes them, so they are no evidence.
+    sample = np.arange(1, len(close), 1 + len(close) // 10_000)
+    ordinary = np.quantile(abs(close[sample] / close[sample - 1] - 1), 0.75)
+    pro, con = (
+        rows[abs(close[rows] / close[rows - 1] - 1) <= ordinary]
+        for rows in (repeats[~filled], reversals)
+    )
+    everywhere = len(pro) > RATIO * len(con) + MARGIN
 
     def in_excess(rows: np.ndarray) -> np.ndarray:
-        return everywhere | (_nearby(short, rows) > RATIO * _nearby(reversals, rows) + MARGIN)
+        return everywhere | (_nearby(pro, rows) > RATIO * _nearby(con, rows) + MARGIN)
 
     # Where many repeats are chance, taking only them away would leave a pattern of reversal.
     many = _nearby(reversals, reversals) > STRETCH / 100

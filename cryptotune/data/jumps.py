@@ -49,15 +49,16 @@ def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray
     sizes = dict(zip(jumps.rows[odd].tolist(), jumps.sizes[odd], strict=True))
     bad: list[int] = []
     returned = 0
-    for away in sizes:
-        for back in range(away + 1, away + WIDEST_TICK + 1) if away > returned else ():
-            if back in sizes:
-                left = abs(math.log(close[back] / close[away - 1]))
-                if left < RETURNED * min(sizes[away], sizes[back]):
-                    bad += range(away, back)
-                    returned = back
-                    break
-    if not sizes.keys() & {1, len(close) - 1}:
+    for away, size in sizes.items():
+        in_a_crash = away - 1 != returned and sizes.get(away - 1, 0) > RETURNED * size
+        if away <= returned or in_a_crash:
+            continue
+        for back in filter(sizes.__contains__, range(away + 1, away + WIDEST_TICK + 1)):
+            if abs(math.log(close[back] / close[away - 1])) < RETURNED * min(size, sizes[back]):
+                bad += range(away, back)
+                returned = back
+                break
+    if 1 not in sizes and len(close) - 1 not in sizes:
         return np.array(bad, np.int64)
     kept = np.delete(np.arange(len(close)), bad)
     after = breaks(times[kept], close[kept], interval)

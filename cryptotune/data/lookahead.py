@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cryptotune.data.bars import counted, iso
+from cryptotune.data.bars import counted, iso, step
 from cryptotune.data.features import input_name, stationary
 
-OTHER_COIN, OWN_COIN = 0.3, 0.75
-"""The most that a rank correlation can plausibly be. A bounce between bid and ask alone can tie a
-coin's own high or low to its next return."""
+OTHER_COIN, WITHIN_THE_HOUR, OWN_COIN = 0.2, 0.3, 0.75
+"""The most that a rank correlation can plausibly be. A thin market may follow another by minutes.
+A bounce between bid and ask alone can tie a coin's own high or low to its next return."""
 STANDARD_ERRORS = 3.5
 SHORTEST_STRETCH = 64
 """Stretches grow fourfold from this, since a source may have changed its stamps at any time."""
@@ -49,13 +49,13 @@ class Lead:
 
 
 def implausible_lead(
-    coin: str, frame: pd.DataFrame, features: tuple[str, ...], reach: int
+    coin: str, frame: pd.DataFrame, interval: str, features: tuple[str, ...], reach: int
 ) -> Lead | None:
     """The strongest one, of up to `reach` bars. `frame` is joined with the other coins' columns."""
     returns = _ranked(stationary(frame, "close"))
-    found = []
+    other, found = WITHIN_THE_HOUR if step(interval) < step("1h") else OTHER_COIN, []
     for name in dict.fromkeys(input_name(coin, feature) for feature in features):
-        values, limit = _ranked(stationary(frame, name)), OTHER_COIN if "." in name else OWN_COIN
+        values, limit = _ranked(stationary(frame, name)), other if "." in name else OWN_COIN
         for bars in range(1, 1 + (reach if "." in name else 1)):
             for excess, correlation, rows in _stretches(values[:-bars], returns[bars:], limit):
                 first, last = frame["timestamp"].iloc[rows]
@@ -81,7 +81,7 @@ def _stretches(
         a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
         scale = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)) + 1e-12
         # Measured from the products, the error is large where few bars move.
-        error = np.maximum(np.sqrt((a * b).var(axis=1) * size) / scale, 0.5 / np.sqrt(size))
+        error = np.maximum(np.sqrt((a * b).var(axis=1) * size) / scale, 1 / np.sqrt(size))
         correlation = (a * b).sum(axis=1) / scale
         excess = (abs(correlation) - limit) / error
         if len(over := starts[excess > STANDARD_ERRORS]):

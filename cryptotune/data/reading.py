@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -32,6 +33,7 @@ from cryptotune.data.files.stamps import at_last_moment, opening_times
 from cryptotune.data.files.table import Table, quoted
 from cryptotune.data.files.typed import frame_table
 from cryptotune.data.files.unpacking import Plain, plain_files
+from cryptotune.data.jumps import seam
 from cryptotune.data.merging import Contradiction, merge
 from cryptotune.data.spacing import infer_interval, steady_step
 from cryptotune.errors import InputError
@@ -65,10 +67,12 @@ def read_bars(
     notify: Notify = warn,
     *,
     lone_bar: str | None = None,
+    force: bool = False,
 ) -> Bars:
     """The bars in `source`. `notify` hears what was kept and dropped, the span and the gaps.
 
     `lone_bar` is the interval to assume if there is only one bar, which cannot show its own.
+    `force` accepts files that meet with an unlikely jump.
     """
     if isinstance(source, pd.DataFrame):
         parts = [_part(frame_table(source), options)]
@@ -92,6 +96,8 @@ def read_bars(
     interval = _interval(name, parts, options.bar_interval or (lone_bar if alone else None))
     stamped = [_stamped_at_open(part, interval, options.stamp) for part in parts]
     parts = [part for part, _ in stamped]
+    if not force:
+        _refuse_seams(parts, interval)
     frame = _join(parts, interval, options.keep)
     dropped = sum((part.dropped for part in parts), dropped)
     dropped["also in another file"] = sum(len(part.frame) for part in parts) - len(frame)
@@ -127,6 +133,15 @@ def _refuse_mixed_symbols(name: str, parts: list[_Part]) -> None:
             raise InputError(
                 f"The {name} hold several symbols, such as {quoted(symbols[0])} and "
                 f"{quoted(other)}. Give the files of one coin at a time."
+            )
+
+
+def _refuse_seams(parts: list[_Part], interval: str) -> None:
+    for one, other in pairwise(sorted(parts, key=lambda part: part.times[0])):
+        if jump := seam(one.frame, other.frame, interval):
+            raise InputError(
+                f"{one.name} and {other.name} seem to be of different coins: {jump}. Give the "
+                "files of one coin at a time, or import them with --force if they belong together."
             )
 
 

@@ -18,6 +18,7 @@ from cryptotune.data.interpolation import interpolated
 
 BREAK = "after_break"
 """The column of a frame that has breaks: 1 for a bar that does not go on from the one before."""
+NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -57,29 +58,26 @@ class Faults:
     def break_at(self, row: int) -> str:
         before = self.bars["close"].drop(self.bars.index[self.ticks]).loc[: row - 1].iloc[-1]
         time, close = self.bars.loc[row, ["timestamp", "close"]]
-        return f"{self.coin}'s close jumps from {before:.6g} to {close:.6g} at {iso(time)}"
+        return f"{self.coin}: the close jumps from {before:.6g} to {close:.6g} at {iso(time)}"
 
     def notes(self) -> Iterator[str]:
-        kinds = {
-            "bad tick": (self.ticks, "that jumped far from the closes around them"),
-            "close": (self.filled, "filled in by interpolation, from later prices"),
-        }
-        for thing, (rows, what) in kinds.items():
-            if len(rows):
-                named = [
-                    f"{iso(time)} ({close:.6g})"
-                    for time, close in self.bars[["timestamp", "close"]].iloc[rows[:3]].to_numpy()
-                ]
-                more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
-                yield (
-                    f"Left out as missing: {counted(len(rows), thing)} of {self.coin} "
-                    f"{what if len(rows) > 1 else what.replace('them', 'it')}, at "
-                    f"{', '.join(named)}{more}."
-                )
-        for row in self.breaks[:3]:
+        if len(self.ticks):
+            yield self._missing(self.ticks, "bad tick", ", far from the closes on either side")
+        if len(self.filled):
+            yield self._missing(self.filled, "interpolated close", ", made from later prices")
+        for row in self.breaks[:NAMED]:
             yield f"{self.break_at(row)}, and stays there. No sample spans that break."
-        if len(self.breaks) > 3:
-            yield f"{self.coin} has {len(self.breaks) - 3:,} more such breaks."
+        if len(self.breaks) > NAMED:
+            yield f"{self.coin}: {counted(len(self.breaks) - NAMED, 'more break')} like these."
+
+    def _missing(self, rows: np.ndarray, thing: str, why: str) -> str:
+        bars = self.bars[["timestamp", "close"]].iloc[rows[:NAMED]].to_numpy()
+        named = ", ".join(f"{close:.6g} at {iso(time)}" for time, close in bars)
+        more = f" and {len(rows) - NAMED:,} more" if len(rows) > NAMED else ""
+        return (
+            f"{self.coin}: {counted(len(rows), thing)}{why}: {named}{more}. Such bars count as "
+            "missing, unless outliers is keep."
+        )
 
 
 def screened(coin: str, frame: pd.DataFrame, interval: str) -> tuple[pd.DataFrame, list[Faults]]:

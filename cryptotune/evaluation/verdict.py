@@ -140,11 +140,11 @@ def _coin_notes(results: Results) -> Iterator[str]:
     summary = results.summary
     for coin, data in results.plan.coins.items():
         yield from results.plan.cautions(coin)
-        yield from (f"{coin}: {note}" for note in data.notes)
+        yield from (f"{coin}: {note.removeprefix(f'{coin}: ')}" for note in data.notes)
         if data.simulated:
             yield f"{coin} is simulated, and says nothing about any real market."
         if results.study.gaps == "auto" and any(d.gaps == "join" for d in data.datasets):
-            yield f"{coin} misses so many bars that neighbours of a gap count as adjacent."
+            yield f"{coin} misses so many bars that neighbours of a short gap count as adjacent."
         if data.faulty is None and results.study.outliers == "drop":
             faults = Faults.of(coin, results.folder.frame(data.datasets[0]), data.interval)
             if any(faults.notes()):

@@ -18,6 +18,7 @@ from cryptotune.data.samples import Samples
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.names import coin_name
 from cryptotune.store import DiskStore, Store
+from cryptotune.study import Study, yaml_text
 from cryptotune.trials.parent import NAME_FILE, VERDICT_FILE, Parent
 from cryptotune.trials.plan import FORMAT_VERSION, CoinBars, Plan
 from cryptotune.trials.record import Failure, Record
@@ -89,16 +90,25 @@ class RunFolder:
 
         def merge(old: bytes | None) -> bytes:
             nonlocal held
-            held = plan.extending(self._parse_plan(old), self.name) if old else plan
-            return held.model_dump_json(indent=1).encode()
+            was = self._parse_plan(old) if old else None
+            held = plan.extending(was, self.name) if was else plan
+            return old if old and held == was else held.model_dump_json(indent=1).encode()
 
         self.store.update("run.json", merge)
         for coin, chosen in bars.items():
             if self._read_frame(coin, held.data[coin].fingerprint) is None:
                 self.store.write(_bars_path(coin), chosen.frame.to_parquet(index=False))
-        study = yaml.safe_dump(held.study.written(), sort_keys=False, default_flow_style=None)
-        self.store.write("study.yaml", study.encode())
+        if not self._has_study(held.study):
+            study = yaml.safe_dump(held.study.written(), sort_keys=False, default_flow_style=None)
+            self.store.write("study.yaml", study.encode())
         return held
+
+    def _has_study(self, study: Study) -> bool:
+        """Whether `study.yaml` says the same, even if it lacks settings that were added since."""
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            stored = yaml_text.parse(self.store.read("study.yaml"), "study.yaml")
+            return Study.model_validate(dict(stored)) == study
+        return False
 
     def _read_frame(self, coin: str, expected: str) -> pd.DataFrame | None:
         try:

@@ -4,6 +4,7 @@ They replace the transport of `requests`, so the real ccxt and yfinance code run
 """
 
 import json
+import random
 import time
 from urllib.parse import parse_qsl, urlsplit
 
@@ -18,7 +19,7 @@ YAHOO_NAMES = {"XRP-USD": "XRP USD", "ARB-USD": "ARbit USD", "ARB11841-USD": "Ar
 
 def bar(second):
     """Open, high, low, close and volume of the bar that opens then."""
-    close = 2 + second // 60 % 1000 / 1000
+    close = 2 + random.Random(second // 60).randrange(1000) / 1000
     return [close - 0.0005, close + 0.25, close - 0.25, close, 100 + second // 60 % 7]
 
 
@@ -140,7 +141,8 @@ class Internet:
         if end <= self.listed:
             return _yahoo_error(400, f"Data doesn't exist for startDate = {start}")
         if not times:
-            result = {"meta": {"symbol": symbol}, "indicators": {"quote": [{}]}}
+            meta = {"symbol": symbol, "exchangeTimezoneName": "UTC"}
+            result = {"meta": meta, "indicators": {"quote": [{}]}}
             return 200, {"chart": {"result": [result], "error": None}}
         midnight = times[0] // DAY * DAY
         day = {"timezone": "UTC", "start": midnight, "end": times[-1] + step, "gmtoffset": 0}

@@ -14,6 +14,8 @@ import pandas as pd
 import pytest
 
 from cryptotune import open_run
+from cryptotune.data import simulate
+from cryptotune.data.bars import SIMULATED, Bars
 from cryptotune.trials.folder import file_hash
 from tests.stored.folders import contents, repeat
 
@@ -70,10 +72,12 @@ def test_a_model_with_no_sound_copy_is_named(call, run):
     assert "tiny: its saved network is missing or damaged" in call("report", "grid")
 
 
-def test_truncated_bars_are_refused_until_a_repeat_restores_them(call, run):
+def test_truncated_bars_are_refused_until_a_repeat_restores_them(call, run, monkeypatch):
     bars = run / "data/sim-pattern.parquet"
     before = pd.read_parquet(bars)
     truncate(bars)
+    # Simulated anew on another processor, they would differ in their last digit.
+    monkeypatch.setattr(simulate, "simulate", lambda coin: Bars(before, "1m", SIMULATED))
     for command in ("report", "predict"):
         assert "sim-pattern.parquet is missing or damaged" in call(command, "grid", code=1)
     call(*repeat(run))
