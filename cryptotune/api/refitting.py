@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cryptotune.api.newest import Supply
+from cryptotune.api.outputs import OUTCOME_FILE
 from cryptotune.api.planning import prepare
 from cryptotune.api.winners import Winner
 from cryptotune.data.bars import iso
@@ -58,6 +59,8 @@ def begin_refit(
         "notify": lambda message: None,
     }
     prepare(study, supply.store, name=name, data=bars, **options)
+    if (earlier := folder.parent()) and earlier.verdicts != parent.verdicts:
+        folder.store.delete(OUTCOME_FILE)
     folder.mark_as_refit(source, parent)
     return name, study, bars
 
