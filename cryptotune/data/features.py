@@ -10,9 +10,11 @@ from cryptotune.data.dataset import Dataset
 from cryptotune.errors import InputError
 
 VOLUME_MEDIAN_BARS = 30
-VOLATILITY_DECAY, SLOW_DECAY = 0.94, 0.999
+VOLATILITY_DECAY, SLOW_DECAY = 0.94, 0.98
 VARIANCE_FLOOR = 0.1
 """As a share of the slow average."""
+FLAT = 1e-3
+"""A squared return below this share of their long-run geometric mean is no move."""
 MAX_FILLED_BARS = 20_000_000
 
 
@@ -90,5 +92,6 @@ def volatility(close: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """
     squares = pd.Series(np.diff(np.log(close), prepend=np.nan) ** 2).where(counted)
     recent = squares.ewm(alpha=1 - VOLATILITY_DECAY, ignore_na=True).mean()
-    slow = squares.where(squares > 0).ewm(alpha=1 - SLOW_DECAY, ignore_na=True).mean()
+    usual = np.exp(np.log(squares.where(squares > 0)).ewm(span=2000, ignore_na=True).mean())
+    slow = squares.where(squares > FLAT * usual).ewm(alpha=1 - SLOW_DECAY, ignore_na=True).mean()
     return np.sqrt(recent.clip(lower=VARIANCE_FLOOR * slow).clip(lower=1e-24).to_numpy())

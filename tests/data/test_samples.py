@@ -128,6 +128,14 @@ def test_volatility_weighs_only_the_returns_so_far():
     assert samples_of(frame).volatility[40] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("flicker", [0, 1e-8])
+def test_volatility_keeps_a_tenth_of_its_variance_through_a_halt(flicker):
+    returns = np.resize([1e-3, -1e-3], 3000)
+    returns[2000:] *= flicker / 1e-3
+    samples = samples_of(frame_of(np.exp(returns.cumsum())))
+    assert samples.volatility[[1999, -1]] ** 2 == pytest.approx([1e-6, 1e-7])
+
+
 def test_another_coin_is_joined_by_its_latest_bar_never_a_later_one():
     own, other = frame_of([1, 2, 3, 4, 5]), frame_of([10, 20, 30, 40, 50, 60]).drop([0, 3])
     frame = joined("xrp", Bars(own, "1m"), {"btc": Bars(other, "1m")})
