@@ -1,5 +1,6 @@
 """Importing, fetching and listing bars."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 
 from cryptotune.data.bars import duration, interval_name, to_micros
@@ -36,8 +37,10 @@ def import_bars(
     stored = stored_intervals(target).get(name, [])
     lone_bar = stored[0] if len(stored) == 1 else None
     bars = read_bars(source, options, notify, lone_bar=lone_bar, force=force)
-    saved = save(target, name, bars, replace=replace, force=force)
-    for note in Faults.of(name, bars.frame, bars.interval).notes():
+    with ThreadPoolExecutor(1) as thread:
+        faults = thread.submit(Faults.of, name, bars.frame, bars.interval)
+        saved = save(target, name, bars, replace=replace, force=force)
+    for note in faults.result().notes():
         notify(Caution(note))
     return saved
 

@@ -21,7 +21,7 @@ from cryptotune.trials.datasets import MIN_CHANGES
 @dataclass(frozen=True)
 class Evaluation:
     summary: pd.DataFrame
-    """As a run's, with `bars` and the 90% interval's `coverage`."""
+    """As a run's, without `beats_baselines`, and with `bars` and the 90% interval's `coverage`."""
     predictions: pd.DataFrame
     verdicts: dict[str, str]
     notes: list[str]
@@ -62,7 +62,9 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
     summary = summarise(
         predictions, study.horizon, len(supply.plan.coins) * len(study.models), barred
     )
-    summary = summary.merge(pd.DataFrame(scored), on=["coin", "model"])
+    summary = summary.drop(columns="beats_baselines").merge(
+        pd.DataFrame(scored), on=["coin", "model"]
+    )
     networks = summary[summary["model"] != "naive"].groupby("coin", sort=False)
     verdicts = {coin: f"{labels[coin]}: {verdict(rows)}" for coin, rows in networks}
     return Evaluation(summary, predictions, verdicts, notes)
@@ -70,4 +72,4 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
 
 def _coverage(winner: Winner, samples: Samples, predicted: np.ndarray) -> float:
     later = intervals.errors(samples, samples.test, predicted)
-    return intervals.coverage(winner.errors(later), later)
+    return winner.history(later).coverage(later)

@@ -16,7 +16,7 @@ from cryptotune.data.screening import after_break
 from cryptotune.errors import InputError
 
 HISTORY = 10_000
-"""Bars read before the window. The volatility's slow average has forgotten earlier ones."""
+"""Bars read before the window. The volatility and the interval have forgotten earlier ones."""
 STEADY_VOLATILITY = 30
 MOST_MISSING = 5
 """In the window. More would make a return look like a shock."""
@@ -49,7 +49,7 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
     if dataset.target == "price":
         _check_range(samples, supply)
     predicted = float(winner.forecast(samples, samples.windows[-1:])[0])
-    reach = intervals.reach(_errors(winner, frame), to_micros(last))
+    reach = _history(winner, frame).reach(to_micros(last))
     low, high = intervals.interval(predicted, samples.close[origin], reach * volatility)
     return {
         "coin": dataset.coin,
@@ -59,7 +59,7 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
         "last_close": float(samples.close[origin]),
         "low": low,
         "high": high,
-        "test_coverage": intervals.coverage(winner.errors(), winner.test_errors),
+        "test_coverage": winner.history().coverage(winner.test_errors),
         "last_bar": last,
         "trained_until": winner.trained_until,
         "seed": record.trial.seed,
@@ -74,14 +74,14 @@ def _target_time(last: pd.Timestamp, dataset: Dataset, hours: TradingHours) -> p
     return from_micros(hours.next_bar(time))
 
 
-def _errors(winner: Winner, frame: pd.DataFrame) -> pd.DataFrame:
+def _history(winner: Winner, frame: pd.DataFrame) -> intervals.History:
     """The winner's errors, up to the last bar of `frame`."""
     samples = winner.later_samples(frame)
-    # Enough to calibrate on, unless a halt fills them. The first bars show no volatility yet.
-    origins = samples.test[samples.test >= STEADY_VOLATILITY][-10 * intervals.RECENT_ERRORS :]
+    most = 1000 + intervals.remembered(samples.dataset.horizon)  # A halt may fill some.
+    origins = samples.test[samples.test >= STEADY_VOLATILITY][-most:]
     if not len(origins):
-        return winner.errors()
-    return winner.errors(intervals.errors(samples, origins, winner.forecast(samples, origins)))
+        return winner.history()
+    return winner.history(intervals.errors(samples, origins, winner.forecast(samples, origins)))
 
 
 def _check_range(samples: Samples, supply: Supply) -> None:

@@ -5,6 +5,7 @@ as the price and its volatility move.
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -36,21 +37,32 @@ def errors(samples: Samples, origins: np.ndarray, predicted: np.ndarray) -> pd.D
     return pd.DataFrame(table)[~halted]
 
 
-def reach(history: pd.DataFrame, made: Any) -> Any:
-    """The half-width in volatilities of an interval made at those times, from earlier `errors`.
-
-    Until enough errors are known, the first ones serve.
-    """
-    count = min(RECENT_ERRORS, len(history))
-    rank = min(math.ceil(COVERAGE * (count + 1)), count)
-    quantiles = history["error"].rolling(count).quantile((rank - 1) / max(count - 1, 1), "nearest")
-    known = history["known"].searchsorted(made, side="right")
-    return quantiles.to_numpy()[np.maximum(known, count) - 1]
+def remembered(horizon: int) -> int:
+    """How many of the latest errors count. Those that overlap are worth fewer."""
+    return (RECENT_ERRORS + 1) * math.ceil(horizon / 4) - 1
 
 
-def coverage(history: pd.DataFrame, scored: pd.DataFrame) -> float:
-    """The share of the `scored` errors that lay in the interval given at the time."""
-    return float((scored["error"] <= reach(history, scored["made"])).mean())
+@dataclass(frozen=True)
+class History:
+    errors: pd.DataFrame
+    """In the order of time."""
+    horizon: int
+
+    def reach(self, made: Any) -> Any:
+        """The half-width in volatilities of an interval made at those times, from earlier errors.
+
+        Until RECENT_ERRORS are known, the first so many serve.
+        """
+        most = min(remembered(self.horizon), len(self.errors))
+        rank = min(math.ceil(COVERAGE * (most + 1)), most)
+        windows = self.errors["error"].rolling(most, min_periods=1)
+        quantiles = windows.quantile((rank - 1) / max(most - 1, 1), "nearest").to_numpy()
+        known = self.errors["known"].searchsorted(made, side="right")
+        return quantiles[np.maximum(known, min(RECENT_ERRORS, most)) - 1]
+
+    def coverage(self, scored: pd.DataFrame) -> float:
+        """The share of the `scored` errors that lay in the interval given at the time."""
+        return float((scored["error"] <= self.reach(scored["made"])).mean())
 
 
 def interval(predicted: float, close: float, half_width: float) -> tuple[float, float]:

@@ -127,8 +127,11 @@ def _judged_again(folder: RunFolder, plan: Plan, records: Records) -> dict[str, 
     from cryptotune.evaluation import Results
     from cryptotune.evaluation.verdict import notes, verdicts
 
-    results = Results(folder, plan, records)
-    return {"verdicts": verdicts(results), "notes": notes(results)}
+    try:
+        results = Results(folder, plan, records)
+        return {"verdicts": verdicts(results), "notes": notes(results)}
+    except CryptotuneError as error:
+        return {"verdicts": {}, "notes": [str(error)]}
 
 
 def _leader(folder: RunFolder, standing: Standing) -> Leader:

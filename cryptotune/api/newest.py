@@ -1,6 +1,6 @@
 """The newest bars of a run's coin, laid out as the run's own frozen bars are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from cryptotune.api.vetting import vetted
 from cryptotune.data import selection, simulate
 from cryptotune.data.bars import COLUMNS, Bars, duration, iso
 from cryptotune.data.coarsening import builds
-from cryptotune.data.features import column_name, joined
+from cryptotune.data.features import VOLUME_MEDIAN_BARS, column_name, joined
 from cryptotune.data.jumps import seam
 from cryptotune.data.reading import ReadOptions, read_bars
 from cryptotune.data.screening import with_long_gaps_marked
@@ -38,6 +38,8 @@ class Supply:
     notify: Notify
     force: bool = False
     """Take bars that seem to be another coin's, or to hold the future."""
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """What the screening has found in each coin's newer bars."""
 
     def warn(self, message: str) -> None:
         self.notify(Caution(message))
@@ -69,7 +71,7 @@ class Supply:
         return self._screened(coin, pd.concat([frozen, later], ignore_index=True))
 
     def _matching(self, coin: str, span: Span) -> pd.DataFrame:
-        """Bars that are the run's coin, as far as their overlap or their seam shows."""
+        """Bars that are the run's coin, as far as their overlap shows."""
         frame, frozen = self._frame(coin, span), self._frozen(coin)
         both = frame.merge(frozen, on="timestamp")
         if len(both):
@@ -79,23 +81,26 @@ class Supply:
                     f"Where these bars overlap the run's, their closes for {coin} differ by "
                     f"{apart:.0%}."
                 )
-        elif jump := seam(frozen, frame, self.plan.data[coin].interval):
-            self._refuse(f"Between the run's bars of {coin} and these, {jump}.")
         return frame
 
     def _screened(self, coin: str, frame: pd.DataFrame) -> pd.DataFrame:
         about, study = self.plan.data[coin], self.plan.study
         insist = None if self.force or study.lookahead == "allow" else "give --force"
         clean = vetted(study, coin, frame, about.interval, insist)
+        frozen, times = self._frozen(coin), clean.frame["timestamp"]
+        later = clean.frame[times > about.last] if times.iloc[-1] > about.last else clean.frame
+        if jump := seam(frozen, later, about.interval):
+            self._refuse(f"Between the run's bars of {coin} and these, {jump}.")
         for faults in (found.since(about.last) for found in clean.faults):
             if len(faults.breaks):
                 self._refuse(f"{faults.break_at(faults.breaks[0])}, after the run's bars.")
         # What lies within the run's own bars is in its notes, unless it is the bar to start from.
-        last = min(about.last, clean.frame["timestamp"].iloc[-1])
+        last = min(about.last, times.iloc[-1])
         for note in (note for found in clean.faults for note in found.since(last).notes()):
+            self.notes.setdefault(coin, []).append(note)
             self.warn(note)
         joins = study.gaps == "auto" and about.datasets[-1].gaps == "join"
-        return with_long_gaps_marked(clean.frame, about.interval) if joins else clean.frame
+        return with_long_gaps_marked(clean.frame, about.interval, frozen) if joins else clean.frame
 
     def _refuse(self, difference: str) -> None:
         if not self.force:
@@ -110,6 +115,9 @@ class Supply:
     def _frame(self, coin: str, span: Span) -> pd.DataFrame:
         own = self._kept(coin, coin, span) if self.data is None else self._given(coin, self.data)
         frame = own.frame.tail(span.last or len(own.frame))
+        # The run's dates may have left earlier bars out for a reason.
+        since = frame[frame["timestamp"] >= self.plan.data[coin].first]
+        frame = since if len(since) > self.plan.warmup + VOLUME_MEDIAN_BARS else frame
         span = Span(own.interval, start=frame["timestamp"].iloc[0] - duration(own.interval))
         others = {c: self._kept(coin, c, span) for c in other_coins(coin, self.plan.study)}
         for other, bars in others.items():

@@ -44,10 +44,6 @@ class Outline:
     def brief_lines(self) -> list[str]:
         return [line for line, always in self.lines if always]
 
-    @property
-    def brief(self) -> str:
-        return "\n".join(self.brief_lines)
-
     def cost(self, price_per_hour: float) -> tuple[float, float]:
         """For all the workers' machines together."""
         return self.seconds[0] / 3600 * price_per_hour, self.seconds[1] / 3600 * price_per_hour

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -75,10 +75,10 @@ def prepare(
         return RunFolder(store.under(f"runs/{name or default_name(study, fingerprints)}"))
 
     # A run keeps the bars that it began with, whatever would now be said of them.
-    folder = folder_of(offered) if name else latest_run_of(study, store)
+    folder = folder_of(offered) if name else latest_run_of(study, offered, store)
     kept: dict[str, CoinBars] = {}
     if folder and folder.exists() and not errors:
-        load = None if refresh or isinstance(data, Mapping) else chooser.load_own
+        load = None if refresh or isinstance(data, Mapping) else chooser.on_offer
         kept = continued_bars(folder, study, offered, load, named=name is not None)
     vetted, refused = try_each_coin([coin for coin in offered if coin not in kept], vet)
     raise_together(errors | refused)
@@ -115,33 +115,37 @@ class _Chooser:
             self.coins = [_coin_of(data, self._study)]
             self._given = read_bars(data, read, partial(self._hear, self.coins[0]))
         file = Path(data).name if isinstance(data, str | Path) else None
-        return try_each_coin(self.coins, partial(self._with_other_coins, file=file))
 
-    def load_own(self, coin: str, span: Span) -> Selection:
-        """Bars of a searched coin, from where `choose` took them. Nothing is fetched."""
-        if self._given:
-            return selection.select(self._given, span)
-        return selection.load(self._store, coin, span)
+        def chosen(coin: str) -> CoinBars:
+            return replace(self._joined(coin, self._study.span_of(coin), fetch=True), file=file)
 
-    def _supplied(self, coin: str, span: Span) -> Selection:
+        return try_each_coin(self.coins, chosen)
+
+    def on_offer(self, coin: str, span: Span) -> CoinBars:
+        """Other bars of a chosen coin, from the same place. Nothing is fetched."""
+        return self._joined(coin, span, fetch=False)
+
+    def _joined(self, coin: str, span: Span, fetch: bool) -> CoinBars:
+        own = selection.select(self._given, span) if self._given else self._load(coin, span, fetch)
+        bars = own.bars
+        first, last = bars.frame["timestamp"].iloc[[0, -1]]
+        span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
+        others = {c: self._load(c, span, fetch).bars for c in other_coins(coin, self._study)}
+        notes = dict.fromkeys(note for name in (coin, *others) for note in self._cautions[name])
+        frame = joined(coin, bars, others)
+        return CoinBars(frame, bars.interval, bars.market, own.left_out, notes=tuple(notes))
+
+    def _load(self, coin: str, span: Span, fetch: bool) -> Selection:
         if coin.startswith(simulate.PREFIX):
             return selection.select(simulate.simulate(coin), span)
-        return self._obtain(coin, span, notify=partial(self._hear, coin))
+        if fetch:
+            return self._obtain(coin, span, notify=partial(self._hear, coin))
+        return selection.load(self._store, coin, span)
 
     def _hear(self, coin: str, message: str) -> None:
         if isinstance(message, Caution):
             self._cautions[coin].append(str(message))
         self._notify(message)
-
-    def _with_other_coins(self, coin: str, file: str | None) -> CoinBars:
-        own = (self.load_own if self._given else self._supplied)(coin, self._study.span_of(coin))
-        bars = own.bars
-        first, last = bars.frame["timestamp"].iloc[[0, -1]]
-        span = Span(interval=bars.interval, start=first, end=last + duration(bars.interval))
-        others = {name: self._supplied(name, span).bars for name in other_coins(coin, self._study)}
-        notes = dict.fromkeys(note for name in (coin, *others) for note in self._cautions[name])
-        frame = joined(coin, bars, others)
-        return CoinBars(frame, bars.interval, bars.market, own.left_out, file, tuple(notes))
 
 
 def _coin_of(data: Data, study: Study) -> str:

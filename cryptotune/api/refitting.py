@@ -124,5 +124,5 @@ def _bars_and_dates(coin: str, winner: Winner, supply: Supply) -> tuple[CoinBars
             f"end before {iso(validation)}, as the run's did. Fetch or import newer bars."
         )
     dates = {"start": first, "validation_start": validation, "test_start": test, "end": last}
-    bars = CoinBars(frame, about.interval, about.market)
+    bars = CoinBars(frame, about.interval, about.market, notes=tuple(supply.notes.get(coin, ())))
     return bars, {key: iso(time) for key, time in dates.items()}

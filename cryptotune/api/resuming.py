@@ -8,29 +8,34 @@ import numpy as np
 import pandas as pd
 
 from cryptotune.api.listing import run_folders
-from cryptotune.api.outputs import is_concluded
-from cryptotune.data.bars import duration
+from cryptotune.api.outputs import is_concluded, stored_outcome
+from cryptotune.data.bars import duration, micros
 from cryptotune.data.dataset import fingerprint
-from cryptotune.data.selection import Selection, Span
+from cryptotune.data.screening import BREAK, screened
+from cryptotune.data.selection import Span
 from cryptotune.errors import CryptotuneError
+from cryptotune.proposers import standings
 from cryptotune.store import Store
 from cryptotune.study import Study
-from cryptotune.trials import RunFolder
+from cryptotune.trials import Plan, RunFolder
 from cryptotune.trials.plan import CoinBars, default_name, defining_settings
 
-Load = Callable[[str, Span], Selection]
+Load = Callable[[str, Span], CoinBars]
+ROUNDING = 1e-12
+"""Simulated prices differ in their last digit between processors."""
+UNSETTLED_BARS = 5
+"""The last bars may have been unfinished, or have lacked another coin's."""
 
 
-def latest_run_of(study: Study, store: Store) -> RunFolder | None:
-    """The newest run that this same study made when it was given no name."""
-    stem = default_name(study, dict.fromkeys(study.coins or (), "")).rpartition("-")[0]
+def latest_run_of(study: Study, offered: Mapping[str, CoinBars], store: Store) -> RunFolder | None:
+    """The newest run that this same study made, on bars of this length, when given no name."""
+    stem = default_name(study, dict.fromkeys(offered, "")).rpartition("-")[0]
+    wanted = defining_settings(study), [bars.interval for bars in offered.values()]
     for run in reversed(run_folders(store, f"{stem}-")):
         with suppress(CryptotuneError):  # A damaged or newer run is not one to go on with.
             old = run.plan()
-            if (defining_settings(old.study), old.default_name) == (
-                defining_settings(study),
-                run.name,
-            ):
+            found = defining_settings(old.study), [coin.interval for coin in old.coins.values()]
+            if found == wanted and run.name == old.default_name:
                 return run
     return None
 
@@ -44,7 +49,7 @@ def continued_bars(
     run also goes on with the same bars, even where they would now be screened otherwise.
     """
     old, kept = run.plan(), {}
-    unfinished = not is_concluded(run, old)
+    unfinished = not _is_finished(run, old)
     for coin in offered.keys() & old.data.keys() if named or unfinished else ():
         now, before = offered[coin], old.data[coin]
         if fingerprint(now.frame) == before.fingerprint:
@@ -52,33 +57,43 @@ def continued_bars(
         elif run.has_sound_bars(coin):
             frozen, newest = run.frozen_bars(coin, old), now.frame["timestamp"].iloc[-1]
             spans = {replace(one.span_of(coin), interval=None) for one in (old.study, study)}
-            alike = len(spans) == 1 and now.interval == before.interval
-            if _differ_by_rounding(frozen.frame, now.frame):
+            alike = len(spans) == 1 and now.interval == before.interval and newest >= before.last
+            if _agree(frozen.frame, now.frame, ROUNDING):
                 kept[coin] = frozen
-            elif load and unfinished and alike and _are_still_on_offer(coin, frozen, load):
+            elif load and unfinished and alike and _still_on_offer(coin, frozen, study, load):
                 kept[coin] = replace(frozen, newest=newest if newest > before.last else None)
-    return kept if named or kept.keys() == offered.keys() else {}
+    grown = any(bars.newest for bars in kept.values())
+    return kept if named or (grown and kept.keys() == offered.keys()) else {}
 
 
-def _differ_by_rounding(frozen: pd.DataFrame, offered: pd.DataFrame) -> bool:
-    """Simulated prices differ in their last digit between processors."""
-    if not frozen.columns.equals(offered.columns) or not frozen["timestamp"].equals(
-        offered["timestamp"]
-    ):
+def _is_finished(run: RunFolder, plan: Plan) -> bool:
+    """No trial is missing, and a search has written the results."""
+    if is_concluded(run, plan):
+        return True
+    missing = any(standing.missing for standing in standings(plan, run.records()))
+    return not missing and bool((outcome := stored_outcome(run)) and outcome.finished)
+
+
+def _agree(frozen: pd.DataFrame, offered: pd.DataFrame, tolerance: float) -> bool:
+    if not np.array_equal(micros(frozen["timestamp"]), micros(offered["timestamp"])):
         return False
-    ours, theirs = (frame.drop(columns="timestamp") for frame in (frozen, offered))
-    return bool(np.allclose(ours, theirs, 1e-12, 0, equal_nan=True))
+    columns = frozen.columns.drop(["timestamp", BREAK], errors="ignore")
+    ours, theirs = frozen[columns], offered.reindex(columns=columns)
+    return bool(np.allclose(ours, theirs, tolerance, 0, equal_nan=True))
 
 
-def _are_still_on_offer(coin: str, frozen: CoinBars, load: Load) -> bool:
-    """The last frozen bar may have been unfinished, and a rolling file may have lost the first."""
-    first, last = frozen.frame["timestamp"].iloc[[0, -1]]
+def _still_on_offer(coin: str, frozen: CoinBars, study: Study, load: Load) -> bool:
+    """Whether the run's stretch of time still has the same bars. A rolling file may lack some."""
+    first, settled, last = frozen.frame["timestamp"].iloc[[0, -UNSETTLED_BARS, -1]]
     try:
         offered = load(coin, Span(frozen.interval, None, first, last + duration(frozen.interval)))
     except CryptotuneError:
         return False
-    both = frozen.frame[:-1].merge(offered.bars.frame, on="timestamp")
-    reaches = offered.bars.frame["timestamp"].iloc[-1] >= last
-    return (
-        reaches and len(both) > 0 and bool(np.allclose(both["close_x"], both["close_y"], 1e-6, 0))
-    )
+    frames = [offered.frame]
+    if study.outliers == "drop":
+        frames.append(screened(coin, offered.frame, offered.interval)[0])
+
+    def shared(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[frame["timestamp"].between(offered.frame["timestamp"].iloc[0], settled)]
+
+    return any(_agree(shared(frozen.frame), shared(frame), 1e-6) for frame in frames)

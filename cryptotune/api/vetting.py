@@ -53,7 +53,7 @@ def for_training(study: Study, coin: str, bars: CoinBars) -> CoinBars:
         raise InputError(" ".join([str(error), *clean.notes])) from None
     _refuse_constant_inputs(study, coin, frame[frame["timestamp"] < datasets[0].validation_start])
     if study.gaps == "auto" and any(dataset.gaps == "join" for dataset in datasets):
-        frame = with_long_gaps_marked(frame, bars.interval)
+        frame = with_long_gaps_marked(frame, bars.interval, frame)
     return replace(bars, frame=frame, notes=(*bars.notes, *clean.notes), faulty=left_out)
 
 

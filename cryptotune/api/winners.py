@@ -76,11 +76,12 @@ class Winner:
     def test_errors(self) -> pd.DataFrame:
         return intervals.errors(self.samples, self.samples.test, np.array(self.record.predicted))
 
-    def errors(self, *later: pd.DataFrame) -> pd.DataFrame:
+    def history(self, *later: pd.DataFrame) -> intervals.History:
         """Its errors on the held-out bars in the order of time, and then the `later` ones."""
         samples, predicted = self.samples, np.array(self.record.val_predicted)
         parts = [intervals.errors(samples, samples.validation, predicted), self.test_errors, *later]
-        return pd.concat(parts).drop_duplicates("made")  # The paper protocol validates on its test.
+        errors = pd.concat(parts).drop_duplicates("made")  # The paper protocol tests twice.
+        return intervals.History(errors, samples.dataset.horizon)
 
     def later_samples(self, frame: pd.DataFrame) -> Samples:
         """With the bars of `frame` that follow the run's end as their test part."""

@@ -47,7 +47,10 @@ class TradingHours:
         return time + (1 + int(ahead.argmax())) * self.length
 
 
-def after_long_gaps(times: np.ndarray, interval: str) -> np.ndarray:
-    """The rows that follow a gap too long for its neighbours to count as adjacent."""
-    steps = TradingHours.of(times, interval).steps(times)
-    return 1 + np.flatnonzero(steps > LONG_GAP * max(np.median(steps), 1)) if len(steps) else steps
+def after_long_gaps(times: np.ndarray, interval: str, like: np.ndarray) -> np.ndarray:
+    """The rows that follow a gap too long for its neighbours to count as adjacent.
+
+    The times `like` them show the market's hours and the usual step between its bars.
+    """
+    hours = TradingHours.of(like, interval)
+    return 1 + np.flatnonzero(hours.steps(times) > LONG_GAP * max(np.median(hours.steps(like)), 1))

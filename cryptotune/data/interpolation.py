@@ -5,6 +5,7 @@ move is undone exactly about as often as it is repeated. So those reversals meas
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 STRETCH = 500
 """The bars over which repeats are compared with reversals."""
@@ -13,14 +14,13 @@ RATIO, MARGIN = 3, 20
 CHANCE = 1e-9
 """A run of repeats that is less likely is no chance either."""
 _FLOAT32 = 5e-7
-_BLOCK = 2**15
+_BLOCK = 64 * STRETCH
 
 
 def interpolated(close: np.ndarray) -> np.ndarray:
     """The rows whose close lies on the line between its neighbours', and not by chance."""
-    unit = _decimal_unit(close)
     blocks = [
-        [start + rows for rows in _alike_moves(close[start : start + _BLOCK + 2], unit)]
+        [start + rows for rows in _alike_moves(close[start : start + _BLOCK + 2])]
         for start in range(0, len(close), _BLOCK)
     ]
     repeats, reversals = map(np.concatenate, zip(*blocks, strict=True))
@@ -47,10 +47,10 @@ def interpolated(close: np.ndarray) -> np.ndarray:
     return np.union1d(repeats[filled | in_excess(repeats)], reversals[many & in_excess(reversals)])
 
 
-def _alike_moves(close: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray]:
+def _alike_moves(close: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows after which the last move is repeated, and those after which it is undone."""
     moves, middle = np.diff(close), close[1:-1]
-    rounding = 1.01 * unit + _FLOAT32 * middle
+    rounding = 1.01 * _tick_sizes(close)[1:-1] + _FLOAT32 * middle
     into, out = moves[:-1], moves[1:]
     # The line may be straight in the price or in its logarithm.
     apart = np.minimum(abs(abs(out) - abs(into)), abs(out - into * middle / close[:-2]))
@@ -59,13 +59,19 @@ def _alike_moves(close: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray
     return rows[repeated] + 1, rows[~repeated] + 1
 
 
-def _decimal_unit(close: np.ndarray) -> float:
-    """What the closes were rounded to, such as 0.01; 0 if they were not."""
-    sample = close[:: 1 + len(close) // 1000]
-    for digits in range(13):
-        if np.allclose(sample.round(digits), sample, 1e-13, 0):
-            return 10.0**-digits
-    return 0.0
+def _tick_sizes(close: np.ndarray) -> np.ndarray:
+    """What each close was rounded to, or 0: the least difference within its stretch, if the
+    others are multiples of it. A stretch that is one straight line shows no grid."""
+    size = min(STRETCH, len(close))
+    starts = np.minimum(np.arange(0, len(close), size), len(close) - size)
+    stretches = sliding_window_view(close, size)[starts]
+    steps, bends = np.diff(np.sort(stretches)), abs(np.diff(stretches, 2))
+    noise = 1e-9 * stretches[:, :1]
+    least = np.minimum(*(x.min(1, where=x > noise, initial=np.inf) for x in (steps, bends)))
+    ticks = (stretches[:, ::10] - stretches[:, :1]) / least[:, None]
+    on_grid = abs(ticks - ticks.round()).mean(axis=1) < 0.1
+    bent = np.count_nonzero(bends > noise, axis=1) > size / 50
+    return np.repeat(np.where(on_grid & bent, least, 0), size)[: len(close)]
 
 
 def _nearby(marked: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Jumps in a price that no market made: bad ticks, lasting breaks, and seams between two series.
 
-Each is judged in log returns, against the volatility around it. That is a median, which the jumps
-themselves cannot raise. A real crash or pump is told apart by the wild bars beside it.
+Each is judged in log returns, against the volatility around it. That is a median, which a few jumps
+do not raise. A real crash or pump is told apart by the wild bars beside it.
 """
 
 import math
@@ -12,19 +12,20 @@ import pandas as pd
 
 from cryptotune.data.bars import iso, micros, step
 
-WIDEST_TICK = 3
+NEIGHBOURS = 3
+WIDEST_TICK, WIDEST_CERTAIN_TICK = 3, 12
 """In bars."""
 TICK_SIGMAS, BREAK_SIGMAS, SEAM_SIGMAS = 12, 20, 6
 LEAST_TICK, LEAST_BREAK, LEAST_SEAM = math.log(1.1), math.log(4.5), math.log(2)
 """However calm the market. They are for a day, and shrink for a shorter time."""
-CERTAIN = math.log(4.5)
-"""A jump that is large enough however wild the weeks around it."""
+CERTAIN, CERTAIN_SIGMAS = math.log(4.5), 100
+"""A jump that is large enough however wild the weeks around it, and one far beyond them."""
 RETURNED, ALONE = 0.25, 0.1
 """As shares of a jump: how near a tick must come back, and the most that a break's neighbours
 move."""
 _NEAR, _FAR = 5, 50
 """The bars on each side that give the volatility."""
-_MEDIAN_SIGMAS = 0.6745
+_MEDIAN_SIGMAS, _QUARTILE_SIGMAS = 0.6745, 0.3186
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,8 @@ class _Jumps:
     rows: np.ndarray
     """Of the bar after each."""
     sizes: np.ndarray
-    near: np.ndarray
-    far: np.ndarray
-    """The volatility of the nearest bars and of many, for the time that each jump took."""
+    volatility: np.ndarray
+    """Of the bars around each, for the time that it took."""
 
 
 def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
@@ -44,21 +44,24 @@ def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray
     """
     least = _for_time(LEAST_TICK, step(interval))
     jumps = _jumps(times, close, interval, least)
-    limits = np.maximum(TICK_SIGMAS * jumps.near, np.minimum(TICK_SIGMAS * jumps.far, CERTAIN))
-    odd = jumps.sizes > limits
+    # Amid a crash, even the calmer of the nearest moves are wild. Amid bad ticks they are not.
+    nearest = np.quantile(_moves_around(close, jumps.rows, _NEAR), 0.25, axis=1) / _QUARTILE_SIGMAS
+    odd = jumps.sizes > np.minimum(TICK_SIGMAS * np.maximum(jumps.volatility, nearest), CERTAIN)
     sizes = dict(zip(jumps.rows[odd].tolist(), jumps.sizes[odd], strict=True))
+    certain = set(jumps.rows[jumps.sizes > np.minimum(CERTAIN_SIGMAS * jumps.volatility, CERTAIN)])
     bad: list[int] = []
     returned = 0
     for away, size in sizes.items():
         in_a_crash = away - 1 != returned and sizes.get(away - 1, 0) > RETURNED * size
         if away <= returned or in_a_crash:
             continue
-        for back in filter(sizes.__contains__, range(away + 1, away + WIDEST_TICK + 1)):
+        widest = WIDEST_CERTAIN_TICK if away in certain else WIDEST_TICK
+        for back in filter(sizes.__contains__, range(away + 1, away + widest + 1)):
             if abs(math.log(close[back] / close[away - 1])) < RETURNED * min(size, sizes[back]):
                 bad += range(away, back)
                 returned = back
                 break
-    if 1 not in sizes and len(close) - 1 not in sizes:
+    if len(close) - len(bad) <= NEIGHBOURS or not (1 in sizes or len(close) - 1 in sizes):
         return np.array(bad, np.int64)
     kept = np.delete(np.arange(len(close)), bad)
     after = breaks(times[kept], close[kept], interval)
@@ -69,9 +72,9 @@ def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray
 def breaks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
     """The rows that follow a lone, lasting jump, as at a redenomination. Give no bad ticks."""
     jumps = _jumps(times, close, interval, _for_time(LEAST_BREAK, max(step(interval), step("5m"))))
-    beside = _moves_around(close, jumps.rows, WIDEST_TICK)
+    beside = _moves_around(close, jumps.rows, NEIGHBOURS)
     waited = np.sqrt((times[jumps.rows] - times[jumps.rows - 1]) / step(interval))
-    large = jumps.sizes > np.minimum(BREAK_SIGMAS * jumps.far, CERTAIN * waited)
+    large = jumps.sizes > np.minimum(BREAK_SIGMAS * jumps.volatility, CERTAIN * waited)
     return jumps.rows[large & (beside.max(axis=1, initial=0) < ALONE * jumps.sizes)]
 
 
@@ -93,8 +96,8 @@ def seam(one: pd.DataFrame, other: pd.DataFrame, interval: str) -> str | None:
 def _jump_between(before: pd.DataFrame, after: pd.DataFrame, interval: str) -> str | None:
     ends, starts = before["close"].to_numpy(), after["close"].to_numpy()
     # The nearest pair, so that neither a bad tick nor a crash within the first bar decides.
-    opened = np.r_[after["open"].iloc[0], starts[:WIDEST_TICK]]
-    size = np.nanmin(np.abs(np.log(opened[:, None] / ends[-WIDEST_TICK:])))
+    opened = np.r_[after["open"].iloc[0], starts[:NEIGHBOURS]]
+    size = np.nanmin(np.abs(np.log(opened[:, None] / ends[-NEIGHBOURS:])))
     waited = int(micros(after["timestamp"])[0] - micros(before["timestamp"])[-1])
     moves = np.abs(np.r_[np.diff(np.log(ends)), np.diff(np.log(starts))])
     if not len(moves):
@@ -119,9 +122,8 @@ def _jumps(times: np.ndarray, close: np.ndarray, interval: str, least: float) ->
     rows = np.flatnonzero((ratios > math.exp(least)) | (ratios < math.exp(-least))) + 1
     waited = np.sqrt((times[rows] - times[rows - 1]) / step(interval))
     parts = np.array_split(rows, 1 + len(rows) // 10_000)
-    near = np.median(_moves_around(close, rows, _NEAR), axis=1) / _MEDIAN_SIGMAS
     far = np.concatenate([_volatility(_moves_around(close, part, _FAR)) for part in parts])
-    return _Jumps(rows, np.abs(np.log(ratios[rows - 1])), waited * near, waited * far)
+    return _Jumps(rows, np.abs(np.log(ratios[rows - 1])), waited * far)
 
 
 def _moves_around(close: np.ndarray, rows: np.ndarray, bars: int) -> np.ndarray:

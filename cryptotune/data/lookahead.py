@@ -14,6 +14,8 @@ OTHER_COIN, WITHIN_THE_HOUR, OWN_COIN = 0.2, 0.3, 0.75
 """The most that a rank correlation can plausibly be. A thin market may follow another by minutes.
 A bounce between bid and ask alone can tie a coin's own high or low to its next return."""
 STANDARD_ERRORS = 3.5
+NEAR_SHIFTS = 26
+"""Any two time zones, on hourly bars."""
 SHORTEST_STRETCH = 64
 """Stretches grow fourfold from this, since a source may have changed its stamps at any time."""
 
@@ -56,11 +58,21 @@ def implausible_lead(
     other, found = WITHIN_THE_HOUR if step(interval) < step("1h") else OTHER_COIN, []
     for name in dict.fromkeys(input_name(coin, feature) for feature in features):
         values, limit = _ranked(stationary(frame, name)), other if "." in name else OWN_COIN
-        for bars in range(1, 1 + (reach if "." in name else 1)):
+        for bars in _shifts(values, returns, reach) if "." in name else [1]:
             for excess, correlation, rows in _stretches(values[:-bars], returns[bars:], limit):
                 first, last = frame["timestamp"].iloc[rows]
                 found.append((excess, Lead(coin, name, bars, correlation, first, last)))
     return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _shifts(values: np.ndarray, returns: np.ndarray, reach: int) -> list[int]:
+    """The near ones, and of the others the one that fits all the bars best."""
+    shifts = list(range(1, 1 + min(reach, NEAR_SHIFTS)))
+    if NEAR_SHIFTS < reach < len(values):
+        ours, theirs = (np.fft.rfft(x, 2 * len(values)) for x in (values, returns))
+        products = np.fft.irfft(ours.conj() * theirs)[NEAR_SHIFTS + 1 : reach + 1]
+        shifts.append(NEAR_SHIFTS + 1 + int(abs(products).argmax()))
+    return shifts
 
 
 def _ranked(values: pd.Series) -> np.ndarray:

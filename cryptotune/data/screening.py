@@ -103,9 +103,10 @@ def screened(coin: str, frame: pd.DataFrame, interval: str) -> tuple[pd.DataFram
     return frame.reset_index(drop=True), found
 
 
-def with_long_gaps_marked(frame: pd.DataFrame, interval: str) -> pd.DataFrame:
-    """For a frame whose gaps are joined: only short ones and regular closures should be."""
-    return _marked(frame, after_long_gaps(micros(frame["timestamp"]), interval))
+def with_long_gaps_marked(frame: pd.DataFrame, interval: str, like: pd.DataFrame) -> pd.DataFrame:
+    """For a frame whose gaps are joined: only short ones and the closures of `like` should be."""
+    times, usual = micros(frame["timestamp"]), micros(like["timestamp"])
+    return _marked(frame, after_long_gaps(times, interval, usual))
 
 
 def after_break(frame: pd.DataFrame) -> np.ndarray:

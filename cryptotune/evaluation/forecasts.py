@@ -27,8 +27,6 @@ class Forecasts:
     volatility: np.ndarray
     predicted: np.ndarray
     seeds: tuple[int, ...] = ()
-    baseline: np.ndarray | None = None
-    """The forecasts to compare with. None stands for the naive baseline, the last close."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "Forecasts":
@@ -51,24 +49,16 @@ class Forecasts:
     def squared_errors(self) -> np.ndarray:
         return (self.predicted - self.actual) ** 2
 
-    def against(self, baseline: "Forecasts") -> "Forecasts":
-        """The same forecasts, compared with another baseline's of the same bars."""
-        return replace(self, baseline=baseline.predicted.mean(axis=0))
-
     @property
-    def _reference(self) -> np.ndarray:
-        return self.last_close if self.baseline is None else self.baseline
-
-    @property
-    def baseline_squared_errors(self) -> np.ndarray:
-        return (self._reference - self.actual) ** 2
+    def naive_squared_errors(self) -> np.ndarray:
+        return (self.last_close - self.actual) ** 2
 
     def rmse_ratio(self, detrended: bool = False) -> float:
-        """The seeds' mean RMSE over the baseline's. Summed alike, so the baseline scores exactly 1.
+        """The seeds' mean RMSE over the naive baseline's, which itself scores exactly 1.
 
         `detrended` first takes from each forecast's errors their average share of the price.
         """
-        misses = np.vstack([self._reference, self.predicted]) - self.actual
+        misses = np.vstack([self.last_close, self.predicted]) - self.actual
         if detrended:
             misses -= np.outer(misses @ self.last_close, self.last_close) / np.sum(
                 self.last_close**2
@@ -82,11 +72,8 @@ class Forecasts:
         `detrended` takes the average out of both the returns and the forecasts. The test is then
         that of the slope, in a weighted regression of returns on forecasts with an intercept.
         """
-        actual, predicted = (
-            self._log_returns(prices) - self._log_returns(self._reference)
-            for prices in (self.actual, self.predicted)
-        )
-        predicted, drift = predicted.mean(axis=0), 0.0
+        actual, drift = self._log_returns(self.actual), 0.0
+        predicted = self._log_returns(self.predicted).mean(axis=0)
         if detrended:
             # A halt has no trend, so its bars would make a forecast of the trend look well timed.
             moved = self.actual != self.last_close
@@ -102,6 +89,13 @@ class Forecasts:
         # On a random walk, HAC errors alone pass a far forecast of reversal twice too often.
         steps = self._steps(horizon) - drift / horizon
         return max(p_value, hodrick(predicted / self.volatility**2, actual, steps))
+
+    def losses(self, detrended: bool = False) -> np.ndarray:
+        """Each bar's squared error in log returns over volatility, averaged over the seeds."""
+        misses = self._log_returns(self.predicted) - self._log_returns(self.actual)
+        if detrended:
+            misses -= np.average(misses, axis=1, weights=self.volatility**-2, keepdims=True)
+        return ((misses / self.volatility) ** 2).mean(axis=0)
 
     def _log_returns(self, prices: np.ndarray) -> np.ndarray:
         # A network that learns the price can forecast one below zero.

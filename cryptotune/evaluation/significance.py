@@ -15,7 +15,14 @@ def clark_west(actual: np.ndarray, predicted: np.ndarray, horizon: int = 1) -> f
     models". Against a zero forecast their adjusted loss difference is 2·actual·predicted. `actual`
     is (bars,) and `predicted` is (bars,) or (seeds, bars); the difference is averaged over seeds.
     """
-    gains = 2 * actual * np.atleast_2d(predicted).mean(axis=0)
+    return diebold_mariano(2 * actual * np.atleast_2d(predicted).mean(axis=0), horizon)
+
+
+def diebold_mariano(gains: np.ndarray, horizon: int = 1) -> float:
+    """The one-sided p-value that a difference of losses, (bars,), is above zero on average.
+
+    Diebold and Mariano (1995), "Comparing predictive accuracy".
+    """
     bars = len(gains)
     if bars < 2 * horizon:
         return 1.0

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cryptotune.evaluation.bootstrap import confidence_set, ratio_interval
 from cryptotune.evaluation.forecasts import Forecasts, by_row
-from cryptotune.evaluation.significance import LEVEL, holm
+from cryptotune.evaluation.significance import LEVEL, diebold_mariano, holm
 from cryptotune.study.settings import BASELINES
 
 COLUMNS = [
@@ -56,8 +56,10 @@ def summarise(
         table[column] = pd.Series(holm(raw.to_numpy(), family or len(raw)), raw.index)
     allowed = np.array([row not in barred for row in rows], bool)
     table["beats_naive"] = wins_with_trend(table) & wins_without_trend(table) & allowed
+    unjudged = {coin for coin, model in barred if model in BASELINES}
+    comparable = ~table["model"].isin(BASELINES) & ~table["coin"].isin(unjudged)
     table["beats_baselines"] = (
-        (table.pop("p_baselines") < LEVEL) & table["beats_naive"] & ~table["model"].isin(BASELINES)
+        (table.pop("p_baselines") < LEVEL) & table["beats_naive"] & comparable
     )
     return table
 
@@ -75,18 +77,19 @@ def _tests(coin: str, model: str, rows: Rows, horizon: int) -> dict[str, float]:
     own = rows[coin, model]
     plain = own.p_value(horizon)
     both = max(plain, own.p_value(horizon, detrended=True))
-    others = [] if model in BASELINES else [rows.get((coin, name)) for name in BASELINES[1:]]
+    others = [] if model in BASELINES else [rows.get((coin, name)) for name in BASELINES]
     against = [_p_against(own, baseline, horizon) for baseline in others if baseline]
     return {"p_unadjusted": plain, "p_detrended": both, "p_baselines": max([both, *against])}
 
 
 def _p_against(network: Forecasts, baseline: Forecasts, horizon: int) -> float:
-    """The tests against the naive baseline, with another in its place. 1 without a lower RMSE."""
-    if len(network.actual) != len(baseline.actual):
+    """That the network's errors are smaller, with and without the trend. 1 unless its RMSE is."""
+    if (baseline.predicted == baseline.last_close).all():
+        return 0.0  # It is the naive baseline, as ARIMA(0,1,0) is too, and that has its own test.
+    if len(network.actual) != len(baseline.actual) or network.rmse_ratio() >= baseline.rmse_ratio():
         return 1.0
-    compared = network.against(baseline)
     return max(
-        compared.p_value(horizon, detrended) if compared.rmse_ratio(detrended) < 1 else 1.0
+        diebold_mariano(baseline.losses(detrended) - network.losses(detrended), horizon)
         for detrended in (False, True)
     )
 
@@ -94,7 +97,7 @@ def _p_against(network: Forecasts, baseline: Forecasts, horizon: int) -> float:
 def _figures(forecasts: Forecasts, horizon: int) -> dict[str, float]:
     scores, seeds = forecasts.errors(), len(forecasts.seeds)
     squared = forecasts.squared_errors
-    low, high = ratio_interval(squared, forecasts.baseline_squared_errors, horizon)
+    low, high = ratio_interval(squared, forecasts.naive_squared_errors, horizon)
     earned, held = forecasts.earned(), forecasts.always_up.earned()
     # One position, long or short, needs no forecast. Its two trades would bear almost any fee.
     beats_holding = earned > abs(held) and not math.isclose(earned, abs(held))

@@ -76,10 +76,11 @@ def _win(wins: pd.DataFrame, rows: pd.DataFrame) -> Iterator[str]:
     if len(baselines) and wins["beats_baselines"].any():
         ahead = wins["model"][wins["beats_baselines"]]
         yield f"{_listed(ahead)} also beat {_listed(baselines)}."
-    elif 0 < len(baselines) < len(rows):
+    elif len(baselines) and not wins["model"].isin(BASELINES).all():
         yield f"The baseline {baselines.iloc[0]} does as well: no network clearly beats it."
     if pd.isna(fee := best["break_even_fee"]):
-        yield f"Even without fees, trading on {best['model']} earns no more than holding."
+        held = "holding" if best["buy_and_hold"] >= 0 else "staying short"
+        yield f"Even without fees, trading on {best['model']} earns no more than {held}."
     elif fee < USUAL_FEE:
         yield (
             f"Fees erase the gain: trading on {best['model']} breaks even at a fee of {fee:.3%}, "

@@ -154,8 +154,8 @@ class Plan(BaseModel):
         if about.newest:
             yield Caution(
                 f"{coin}: the run keeps the bars that it began with, and leaves out the newer "
-                f"ones after {iso(about.last)}, up to {iso(about.newest)}. --refresh or a new "
-                "--name starts afresh."
+                f"ones after {iso(about.last)}, up to {iso(about.newest)}. To search them, give a "
+                "new --name, or --refresh and no name."
             )
 
     @property

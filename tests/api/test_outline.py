@@ -14,7 +14,7 @@ def test_the_plan_counts_the_trials_and_says_what_is_left_out(tmp_path):
     assert (plan.done, plan.to_do) == (0, 4 * 5 * 4 + 10)
     left_out = f"{len(frame) - 700} bars before the last 700"
     for fact in (left_out, "count as adjacent", "optimistic", "ago"):
-        assert fact in plan.brief
+        assert fact in "\n".join(plan.brief_lines)
     assert "test on 100 from" in str(plan)
     assert list(tmp_path.iterdir()) == []
 

@@ -82,10 +82,22 @@ def test_a_finished_run_a_new_name_a_refresh_and_corrected_prices_start_afresh(
     assert planned(data=bars, name="other") == "other"
     assert planned(data=bars, refresh=True) != begun.name
     assert planned(data=other_bars) != begun.name
+    assert planned(data=bars.drop(index=range(300, 320))) != begun.name
+    assert planned(data=bars.assign(volume=other_bars["volume"])) != begun.name
     search(data=bars[:900])
     assert planned(data=bars) != begun.name
     with pytest.raises(InputError, match="cannot be extended"):
         planned(data=bars, name=begun.name)
+
+
+def test_a_search_at_another_interval_or_an_upgrade_does_not_confuse_the_two(
+    search, interrupted, tmp_path, bars, monkeypatch
+):
+    begun, finished = interrupted(), search(interval="2m")
+    cryptotune.import_bars(bars, "coin", store=tmp_path)
+    monkeypatch.setattr(outputs.metadata, "version", lambda name: "99")
+    assert cryptotune.dry_run(STUDY, store=tmp_path).name == begun.name
+    assert cryptotune.dry_run(STUDY, store=tmp_path, interval="2m").name != finished.name
 
 
 def test_resume_needs_only_the_runs_folder(search, interrupted, tmp_path, bars):

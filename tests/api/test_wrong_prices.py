@@ -93,7 +93,9 @@ def test_evaluate_and_refit_leave_bad_ticks_out(run, bars):
     spiked, holed = scaled(bars, [1000], 100, "close"), bars.drop(index=1000)
     scored = [run.evaluate(frame, notify=str).summary for frame in (spiked, holed)]
     pd.testing.assert_frame_equal(*scored)
-    assert run.refit(spiked, notify=str).name == run.refit(holed).name
+    refit = run.refit(spiked, notify=str)
+    assert refit.name == run.refit(holed).name
+    assert any("1 bad tick" in note for note in refit.notes)
 
 
 def test_another_coins_file_is_not_appended_unless_forced(tmp_path, bars):
@@ -138,6 +140,18 @@ def test_evaluate_refuses_an_input_that_has_begun_to_lead(store, bars, other_bar
     cryptotune.import_bars(pd.concat([other_bars[:900], later]), "btc", store=store)
     with pytest.raises(InputError, match="btc's times are 1 bar early"):
         cryptotune.open_run("wide", store).evaluate(bars, notify=str)
+
+
+def test_bars_before_the_runs_start_do_not_stop_a_forecast(search, tmp_path, bars, other_bars):
+    cryptotune.import_bars(bars, "coin", store=tmp_path)
+    cryptotune.import_bars(other_bars[500:], "btc", store=tmp_path)
+    run = search(coins="coin", features=["close", "btc.close"], start="2000-01-01T08:20")
+    assert run.predict()["last_bar"].item() == bars["timestamp"][1299]
+
+
+def test_a_seam_too_small_for_a_break_is_refused_inside_a_whole_series(run, bars):
+    with pytest.raises(InputError, match="Between the run's bars"):
+        run.evaluate(scaled(bars, slice(900, None), 0.8))
 
 
 def test_a_long_hole_among_joined_gaps_is_not_joined(search):

@@ -48,6 +48,26 @@ def test_bad_ticks_are_found_wherever_they_are(interval, factor, rows):
     assert faults(frame, interval) == (rows, [], [])
 
 
+@pytest.mark.parametrize("factor", [100, 1.2])
+def test_bad_ticks_at_random_leave_no_jump_in_any_sample(factor):
+    for seed in range(10):
+        frame = walk(10_000, "1m", seed)
+        rows = np.random.default_rng(seed + 99).choice(range(1, 9999), 400, replace=False)
+        frame.loc[rows, "close"] *= factor
+        clean, _ = screened("coin", frame, "1m")
+        assert np.log(clean["close"]).diff().abs()[~after_break(clean)].max() < 0.01
+
+
+def test_one_or_two_bars_have_no_faults():
+    assert faults(frame_of([1.0]))[:2] == faults(frame_of([1.0, 100.0]), "1m")[:2] == ([], [])
+
+
+def test_days_that_were_drawn_out_to_minutes_are_found():
+    frame = walk(10_081, "1m")
+    frame["close"] = frame["close"].where(frame.index % 1440 == 0).interpolate()
+    assert faults(frame, "1m")[1] == [row for row in range(10_081) if row % 1440]
+
+
 def test_a_small_bad_tick_is_found_among_calm_minutes():
     frame = walk(interval="1m")
     frame.loc[300, "close"] *= 1.05
@@ -102,10 +122,11 @@ def test_one_interpolated_stretch_is_found_and_nothing_else():
     assert faults(frame, "1m") == ([], list(range(2000, 2020)), [])
 
 
-def test_rounded_interpolation_leaves_no_pattern_either_way():
+@pytest.mark.parametrize("tick", [0.01, 0.005, 0.0025])
+def test_rounded_interpolation_leaves_no_pattern_either_way(tick):
     frame = walk(20_000, "1m")
     filled = np.random.default_rng(1).random(20_000) < 0.3
-    frame["close"] = frame["close"].mask(filled).interpolate().bfill().round(2)
+    frame["close"] = (frame["close"].mask(filled).interpolate().bfill() / tick).round() * tick
     clean, _ = screened("coin", frame, "1m")
     assert frame["close"].diff().autocorr() > 0.15
     assert abs(clean["close"].diff().autocorr()) < 0.04
@@ -141,14 +162,14 @@ def test_no_real_coin_is_taken_for_anothers_future(real):
 
 
 @pytest.mark.parametrize(
-    ("shift", "rows"), [(1, slice(None)), (3, slice(None)), (1, slice(0, 300))]
+    ("shift", "rows"), [(1, slice(None)), (3, slice(None)), (60, slice(None)), (1, slice(0, 300))]
 )
 def test_an_input_that_is_stamped_early_is_found_with_its_shift(shift, rows):
     shared = np.random.default_rng(2).normal(0, 0.06, 3000)
     own, seen = walk(3000, change=lambda r: r + shared), shared.copy()
     seen[rows] = np.roll(shared, -shift)[rows]
     frame = own.assign(**{"btc.close": walk(3000, seed=1, change=lambda r: r + seen)["close"]})
-    lead = implausible_lead("coin", frame, "1d", ("close", "btc.close"), 4)
+    lead = implausible_lead("coin", frame, "1d", ("close", "btc.close"), 100)
     assert (lead.input, lead.bars) == ("btc.close", shift)
     assert lead.last <= own["timestamp"][rows].iloc[-1] + pd.Timedelta(days=128)
 
@@ -177,6 +198,8 @@ def test_only_a_gap_that_is_no_regular_closure_is_long():
     hours = hours[(hours.dt.weekday < 5) & hours.dt.hour.between(9, 16)]
     hours = hours[~hours.between("2024-03-05", "2024-03-08") & (hours != "2024-02-01 12:00Z")]
     times = micros(hours)
-    assert hours.iloc[after_long_gaps(times, "1h")].tolist() == [pd.Timestamp("2024-03-08 09:00Z")]
+    assert hours.iloc[after_long_gaps(times, "1h", times)].tolist() == [
+        pd.Timestamp("2024-03-08 09:00Z")
+    ]
     monday = from_micros(TradingHours.of(times, "1h").next_bar(int(times[-1])))
     assert monday == pd.Timestamp("2024-05-20 09:00Z")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 from cryptotune.data.features import volatility
 from cryptotune.evaluation.summary import summarise
@@ -79,6 +79,15 @@ def test_a_win_that_arima_matches_and_that_fees_erase_says_both(rng):
     assert rows["beats_naive"].tolist() == [False, True, True]
     assert not rows["beats_baselines"].any()
     assert "arima does as well" in words and "Fees erase the gain" in words
+
+
+def test_a_network_no_better_than_arima_rarely_beats_it(rng):
+    wins = 0
+    for _ in range(300):
+        returns, best = with_momentum(rng.normal(0, 0.01, BARS))
+        gru, arima = best + rng.normal(0, 0.002, (2, BARS))
+        wins += judged(returns, gru=gru, arima=arima)[0]["beats_baselines"].any()
+    assert wins <= stats.binom.ppf(0.99, 300, 0.05)
 
 
 @pytest.mark.parametrize("share", [0, 0.3])
