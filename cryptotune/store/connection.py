@@ -13,6 +13,7 @@ from urllib3.exceptions import SSLError
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
+from cryptotune.store.credentials import load_credentials
 
 FIRST_CONTACT_SECONDS = 4.0
 """A server that has never answered is more likely misnamed than restarting."""
@@ -39,8 +40,8 @@ _PASSING = {
 }
 _BAD_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken"}
 _CREDENTIALS = (
-    "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine an "
-    "instance profile; for a server other than AWS, also set AWS_ENDPOINT_URL."
+    "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run `aws login`, or give "
+    "the machine an instance profile; for a server other than AWS, also set AWS_ENDPOINT_URL."
 )
 _PERMISSIONS = {
     "get_object": ("read", "s3:GetObject"),
@@ -61,9 +62,13 @@ class Refused(CryptotuneError):
 class Connection:
     def __init__(self) -> None:
         try:
-            self._client = boto3.Session().client("s3", config=_CONFIG)
+            session = boto3.Session()
+            load_credentials(session)
+            self._client = session.client("s3", config=_CONFIG)
+        except (errors.NoCredentialsError, errors.MetadataRetrievalError) as error:
+            raise CryptotuneError(f"Cannot use S3: {_with_remedy(error)}") from None
         except (errors.BotoCoreError, ValueError) as error:
-            raise InputError(f"The AWS settings cannot be used: {error}. {_CREDENTIALS}") from None
+            raise InputError(f"The AWS settings cannot be used: {_with_remedy(error)}") from None
         self._answered = False
 
     def request(self, operation: str, **arguments: Any) -> dict[str, Any]:
@@ -90,7 +95,7 @@ class Connection:
             except _BROKEN as error:
                 cause = type(error).__name__
             except errors.BotoCoreError as error:
-                raise CryptotuneError(f"Cannot use {url}: {error}. {_CREDENTIALS}") from None
+                raise CryptotuneError(f"Cannot use {url}: {_with_remedy(error)}") from None
             if (waited := time.monotonic() - began) >= self._patience():
                 server = self._client.meta.endpoint_url.rpartition("@")[2]
                 raise CryptotuneError(
@@ -107,6 +112,12 @@ class Connection:
             return float(os.environ.get(PATIENCE) or usual)
         except ValueError:
             raise InputError(f"{PATIENCE} must be a number of seconds.") from None
+
+
+def _with_remedy(error: Exception) -> str:
+    """botocore's errors about `aws login` give their own."""
+    cause = f"{str(error).rstrip('.')}."
+    return cause if "'aws login'" in cause else f"{cause} {_CREDENTIALS}"
 
 
 def _explained(code: str, operation: str, url: str) -> str:

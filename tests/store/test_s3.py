@@ -8,7 +8,6 @@ import boto3
 import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.exceptions import ConnectionClosedError
-from botocore.httpsession import URLLib3Session
 from urllib3.exceptions import SSLError
 
 from cryptotune.errors import CryptotuneError, InputError
@@ -18,23 +17,6 @@ from cryptotune.trials.plan import CoinBars
 from cryptotune.tuning.schedule import Schedule
 from tests.builders import plan_of, simulated
 from tests.servers import SECRETS, using
-
-
-@pytest.fixture
-def wire(monkeypatch):
-    """The requests sent. Each of `faults` takes the place of one, given a way to send it."""
-    send = URLLib3Session.send
-
-    class Wire:
-        requests, faults = [], []
-
-    def tapped(session, request):
-        Wire.requests.append(request)
-        fault = Wire.faults.pop(0) if Wire.faults else None
-        return fault(lambda: send(session, request)) if fault else send(session, request)
-
-    monkeypatch.setattr(URLLib3Session, "send", tapped)
-    return Wire
 
 
 def replying(status, body):
