@@ -7,14 +7,16 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from http.client import HTTPException
 from typing import Any
 from unittest.mock import patch
+from urllib.request import urlopen
 
 from pydantic import BaseModel
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.tuning.contract import shipped_code
-from cryptotune.tuning.session import TOKEN_REMEDY
+from cryptotune.tuning.session import KNOCK_SECONDS, TOKEN_REMEDY, origin_of
 
 POLL_SECONDS = 2
 OUT_OF_TOUCH_SECONDS = 60
@@ -108,18 +110,29 @@ class Jobs:
         try:
             yield
         except AuthenticationError:
-            # Ray raises this before it connects, too, so the cluster need not be there at all.
+            self._knock()
             raise CryptotuneError(
                 f"This machine has no token for {self.address}, or one that it refuses. "
-                f"`ray up` writes the token. {TOKEN_REMEDY}"
+                f"`ray up` writes the token. {TOKEN_REMEDY}{origin_of(self.address)}"
             ) from None
         # The last two are what Ray makes of another server's JSON.
         except (OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
-            cause = " ".join(str(error).split())[:200].rstrip(".")
-            raise CryptotuneError(
-                f"Ray's Jobs API does not answer at {self.address}: {cause}. Check the address, "
-                "and that the tunnel (`ray dashboard`) is open."
-            ) from None
+            raise self._no_answer(error) from None
+
+    def _knock(self) -> None:
+        """Ray misses a token before it connects, so the cluster need not be there at all."""
+        try:
+            urlopen(f"{self.address.rstrip('/')}/api/version", timeout=KNOCK_SECONDS).close()
+        except (OSError, HTTPException, ValueError) as error:
+            if getattr(error, "code", None) not in (401, 403):
+                raise self._no_answer(error) from None
+
+    def _no_answer(self, error: Exception) -> CryptotuneError:
+        cause = " ".join(str(getattr(error, "reason", error)).split())[:200].rstrip(".")
+        return CryptotuneError(
+            f"Ray's Jobs API does not answer at {self.address}: {cause}. Check the address, and "
+            f"that the tunnel (`ray dashboard`) is open.{origin_of(self.address)}"
+        )
 
 
 def _answer_in(log: str, job: str, status: str, message: str) -> str:

@@ -46,6 +46,7 @@ TOKEN_REMEDY = (
     "Give this machine the cluster's token, in RAY_AUTH_TOKEN or ~/.ray/auth_token. For a cluster "
     "without one, set RAY_AUTH_MODE=disabled."
 )
+KNOCK_SECONDS = 10
 _LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listens on 127.0.0.1 only
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -170,17 +171,22 @@ def cluster_session(address: str) -> Iterator[None]:
         try:
             try:
                 # `auto` may come from a file that a dead head left behind.
-                _knock(get_ray_address_from_environment(address, None))
+                auto = address == "auto"
+                _knock(get_ray_address_from_environment(address, None) if auto else address)
                 ray.init(
                     address, runtime_env=code, log_to_driver=False, logging_level=logging.CRITICAL
                 )
             except ray.exceptions.AuthenticationError:
-                raise CryptotuneError(f"The cluster refuses to be joined. {TOKEN_REMEDY}") from None
+                raise CryptotuneError(
+                    f"The cluster at {address} refuses to be joined. {TOKEN_REMEDY}"
+                    + origin_of(address)
+                ) from None
             except (ConnectionError, RuntimeError) as error:
                 cause = " ".join(str(error).split())
                 raise CryptotuneError(
                     f"Cannot join a Ray cluster at {address}: {cause}\nThis kind of address works "
                     "on the cluster's nodes. From elsewhere, use --address http://HOST:8265."
+                    + origin_of(address)
                 ) from None
             yield
         finally:
@@ -196,11 +202,22 @@ def _knock(address: str) -> None:
     except ValueError:
         raise InputError(
             f"'{address}' is no Ray address. Use auto or HOST:6379 on the cluster's head, and "
-            "http://HOST:8265 from elsewhere."
+            f"http://HOST:8265 from elsewhere.{origin_of(address)}"
         ) from None
     try:
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+        socket.create_connection((parts.hostname, parts.port), timeout=KNOCK_SECONDS).close()
     except OSError as error:
         raise CryptotuneError(
             f"No Ray cluster answers at {address}: {error}. Start it, or correct the address."
+            + origin_of(address)
         ) from None
+
+
+def origin_of(address: str) -> str:
+    """The end of a message about an address that the user may never have typed."""
+    if address != os.environ.get("RAY_ADDRESS"):
+        return ""
+    return (
+        "\nThe address comes from the variable RAY_ADDRESS. To search on this machine, unset it, "
+        "or give --address local."
+    )

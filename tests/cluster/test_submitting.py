@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -49,6 +50,45 @@ def test_a_server_that_is_not_rays_ends_with_a_message(server, body):
     replies["/api/version"] = (200, body)
     with pytest.raises(CryptotuneError, match="Check the address"):
         jobs.Jobs(address)
+
+
+@pytest.fixture
+def tokenless(cli, tmp_path):
+    """The error of a command on a machine that has no token, given RAY_ADDRESS."""
+
+    def run(address, *arguments):
+        env = {"RAY_ADDRESS": address, "RAY_AUTH_TOKEN": "", "HOME": str(tmp_path)}
+        return cli(*arguments, code=1, env=env).stderr
+
+    return run
+
+
+@pytest.fixture
+def dead_port():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        yield deaf.getsockname()[1]
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_a_dead_ray_address_is_named_and_not_blamed_on_a_token(tokenless, dead_port, scheme):
+    address = f"{scheme}127.0.0.1:{dead_port}"
+    error = tokenless(address, "search", "--coin", "sim-walk", "--set", "baselines=[]")
+    assert re.search(f"answers? at {address}: .*refused", error)
+    assert "RAY_ADDRESS" in error and "--address local" in error
+    assert "token" not in error.rpartition("Error")[2]
+
+
+def test_a_given_address_outranks_ray_address(tokenless, dead_port):
+    error = tokenless("no address", "cluster", "check", "--address", f"127.0.0.1:{dead_port}")
+    assert f"answers at 127.0.0.1:{dead_port}" in error and "RAY_ADDRESS" not in error
+
+
+def test_a_missing_token_is_blamed_where_a_cluster_asks_for_one(tokenless, server):
+    address, replies = server
+    replies["/api/version"] = (401, "Unauthorized: Missing authentication token")
+    error = tokenless(address, "cluster", "check")
+    assert f"no token for {address}" in error and "RAY_ADDRESS" in error
 
 
 def test_a_job_that_a_restarted_head_has_forgotten_is_not_said_to_go_on(server):
