@@ -7,7 +7,9 @@ idle_timeout_minutes: 2
 auth_mode: token
 
 provider:
-  type: aws
+  # Ray's provider for AWS, extended to try the Alternatives below.
+  type: external
+  module: cryptotune.cluster.provider.FallbackProvider
   # With no availability_zone, Ray tries each zone of the region in turn.
   region: {{ region }}
   # A stopped node's disk would still be paid for.
@@ -24,6 +26,7 @@ docker:
     - --ulimit nofile=65536:65536
     - --env RAY_USAGE_STATS_ENABLED=0
     - --env AWS_DEFAULT_REGION={{ region }}
+    - --env AWS_METADATA_SERVICE_TIMEOUT=10
     - --env CRYPTOTUNE_STORE={{ store }}
 
 head_node_type: head
@@ -36,40 +39,31 @@ available_node_types:
       IamInstanceProfile: {Name: {{ name }}-head}
       # The stack's template holds the machine image, the disk and the security group.
       LaunchTemplate: {LaunchTemplateName: {{ name | tojson }}, Version: $Latest}
-  # Ray detects the resources of no type if the region lacks one, so those that are known are given.
-{% for market in markets %}
-{% for type in gpu_types %}
-  {{ market }}-{{ type }}:
+  gpu:
     min_workers: 0
     max_workers: {{ max_workers }}
-    priority: {{ loop.revindex if market == "spot" else -loop.index }}
-{% if type.startswith("g") and type.endswith(".xlarge") %}
+    # `ray up` replaces these with the size of the first alternative that the region has.
     resources: {CPU: 4, GPU: 1}
-{% else %}
-    resources: {}
-{% endif %}
     node_config:
-      InstanceType: {{ type }}
+      # Each worker is the first of these that AWS grants.
+      Alternatives:
+{% for type in gpu_types %}
+        - {InstanceType: {{ type }}, InstanceMarketOptions: {MarketType: spot}}
+{% endfor %}
+{% for type in gpu_types if on_demand %}
+        - {InstanceType: {{ type }}}
+{% endfor %}
       IamInstanceProfile: {Name: {{ name }}-worker}
       LaunchTemplate: {LaunchTemplateName: {{ name | tojson }}, Version: $Latest}
       InstanceInitiatedShutdownBehavior: terminate
-{% if loop.first and market == "spot" %}
-      UserData: &watchdog |
+      UserData: |
 {% filter indent(8, first=true) %}{% include "watchdog.sh" %}{% endfilter %}
-{% else %}
-      UserData: *watchdog
-{% endif %}
-{% if market == "spot" %}
-      InstanceMarketOptions: {MarketType: spot}
-{% endif %}
-{% endfor %}
-{% endfor %}
 
 file_mounts:
   /opt/cryptotune: {{ packages | tojson }}
+cluster_synced_files: []
 
-# Every list is given: in place of a missing one, Ray would install its nightly build and open
-# the dashboard to all addresses.
+# Ray needs every list, even an empty one.
 initialization_commands: []
 setup_commands:
   - pip install --quiet --constraint /opt/cryptotune/constraints.txt "/opt/cryptotune/{{ wheel }}[gpu,baselines]"
@@ -82,4 +76,8 @@ head_start_ray_commands:
   - ray start --head --disable-usage-stats --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - ray start --address=$RAY_HEAD_IP:6379
+  # A worker offers what it has, since it may be any of the alternatives. It offers a GPU even if its
+  # driver is broken, so that the search reports that at once.
+  - >-
+    unset RAY_OVERRIDE_RESOURCES; cards=$(nvidia-smi --list-gpus | grep --count ^GPU);
+    ray start --address=$RAY_HEAD_IP:6379 --num-gpus=$((cards ? cards : 1))

@@ -16,7 +16,8 @@ from cryptotune.store import DiskStore
 
 TEMPLATES = ("cluster.yaml", "stack.yaml", "Dockerfile")
 GPU_TYPES = ("g4dn.xlarge", "g6.xlarge", "g5.xlarge")
-"""All of one size, so that the autoscaler chooses between them by priority alone."""
+CUDA = "cu129"
+"""XLA takes the image's ptxas before pip's. That of Ray's `-gpu` image miscompiles for an H100."""
 MAX_WORKERS = 1000
 
 # The values go into YAML, shell commands and IAM patterns, so each has a narrow form.
@@ -79,11 +80,10 @@ class Deployment:
 
     def _rendered(self, wheel: str, package_folder: Path) -> dict[str, bytes]:
         python = f"py{sys.version_info.major}{sys.version_info.minor}"
-        base_image = f"rayproject/ray:{metadata.version('ray')}-{python}-gpu"
+        base_image = f"rayproject/ray:{metadata.version('ray')}-{python}-{CUDA}"
         values = vars(self) | {
             "store": self.store,
             "gpu_types": list(dict.fromkeys(self.gpu_types)),
-            "markets": ["spot", "on-demand"] if self.on_demand else ["spot"],
             "ssh_from": self.ssh_range,
             "base_image": base_image,
             "image": self.image or base_image,

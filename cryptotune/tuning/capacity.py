@@ -28,8 +28,10 @@ class NodeType:
 
     @property
     def card_bytes(self) -> int:
-        cards = (name.partition("accelerator_type:")[2] for name in self.resources)
-        return CARD_GIGABYTES.get(next(filter(None, cards), ""), UNKNOWN_CARD_GIGABYTES) << 30
+        """Of the smallest card, where the node may come with one of several."""
+        cards = filter(None, (name.partition("accelerator_type:")[2] for name in self.resources))
+        sizes = (CARD_GIGABYTES.get(card, UNKNOWN_CARD_GIGABYTES) for card in cards)
+        return min(sizes, default=UNKNOWN_CARD_GIGABYTES) << 30
 
 
 @dataclass(frozen=True)

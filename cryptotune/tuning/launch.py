@@ -38,11 +38,14 @@ def train_missing(
     on_progress(Progress(done, done + to_do))
     with ExitStack() as stack:
         capacity, contract = None, None
+        failures: Callable[[], list[str]] = list
         if resources.address:
             stack.enter_context(cluster_session(resources.address))
             from cryptotune.tuning import nodes
 
-            capacity = nodes.survey()
+            if autoscaler := nodes.find_autoscaler():
+                failures = nodes.AutoscalerFailures(autoscaler).poll
+            capacity = nodes.survey(autoscaler)
             resources = capacity.resources(resources, to_do)
             contract = stack.enter_context(contract_for(folder.store))
             nodes.check_nodes(contract)
@@ -64,7 +67,7 @@ def train_missing(
             others = [other.progress() for other in schedules if other is not schedule]
             report = partial(_report, on_progress, others)
             post = Post(folder.store.url, given.device, contract)
-            runner.run(schedule, post, given, report, notify)
+            runner.run(schedule, post, given, report, notify, failures)
         from cryptotune.report.drawing import vega_script
 
         vega_script()  # It is bundled while Ray stops and the charts are drawn.

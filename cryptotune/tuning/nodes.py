@@ -1,15 +1,15 @@
 """Asks the nodes of the open Ray session what they have, and whether they can do the work."""
 
+import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar
 
-import psutil
 import ray
-import yaml
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cryptotune.errors import CryptotuneError
+from cryptotune.tuning.autoscaler import Autoscaler, LogReader, find
 from cryptotune.tuning.capacity import HEAD, Capacity, NodeType
 from cryptotune.tuning.contract import Contract, versions
 
@@ -17,6 +17,7 @@ T = TypeVar("T")
 Node = Mapping[str, Any]
 """An entry of `ray.nodes()`."""
 ANSWER_SECONDS = 300
+POLL_SECONDS = 5
 _LOST = (
     ray.exceptions.NodeDiedError,
     ray.exceptions.TaskUnschedulableError,
@@ -31,9 +32,8 @@ def live_nodes() -> list[Node]:
 def ask(nodes: list[Node], question: Callable[..., T], *arguments: Any) -> list[tuple[Node, T]]:
     """Each node's answer. A node that is lost meanwhile, as spot instances are, is left out."""
     # A process of its own each time, so that no later worker inherits what a question loaded.
-    task = ray.remote(num_cpus=0, max_calls=1, max_retries=0)(question)
-    pins = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
-    pending = [task.options(scheduling_strategy=pin).remote(*arguments) for pin in pins]
+    tasks = (_pinned(question, node["NodeID"], max_calls=1, max_retries=0) for node in nodes)
+    pending = [task.remote(*arguments) for task in tasks]
     answers, failures = [], []
     for node, answer in zip(nodes, pending, strict=True):
         try:
@@ -45,6 +45,12 @@ def ask(nodes: list[Node], question: Callable[..., T], *arguments: Any) -> list[
     if failures:  # Raised only now, since Ray prints a traceback for each error left unfetched.
         raise failures[0]
     return answers
+
+
+def _pinned(work: Callable[..., Any], node_id: str, **options: Any) -> Any:
+    """A task or an actor that runs on that node only, however busy it is."""
+    pin = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    return ray.remote(num_cpus=0, scheduling_strategy=pin, **options)(work)
 
 
 def _explained(node: Node, cause: BaseException) -> CryptotuneError:
@@ -62,12 +68,14 @@ def _explained(node: Node, cause: BaseException) -> CryptotuneError:
     )
 
 
-def survey() -> Capacity:
-    nodes = live_nodes()
-    heads = [node for node in nodes if HEAD in node["Resources"]]
-    answers = ask(heads, _autoscaler_config)
-    config = answers[0][1] if answers else None
-    return Capacity([NodeType(node["Resources"]) for node in nodes], config)
+def find_autoscaler() -> Autoscaler | None:
+    answers = ask([node for node in live_nodes() if HEAD in node["Resources"]], find)
+    return answers[0][1] if answers else None
+
+
+def survey(autoscaler: Autoscaler | None) -> Capacity:
+    live = [NodeType(node["Resources"]) for node in live_nodes()]
+    return Capacity(live, autoscaler.config if autoscaler else None)
 
 
 def check_nodes(contract: Contract) -> None:
@@ -76,15 +84,21 @@ def check_nodes(contract: Contract) -> None:
     ask(able, Contract.check, contract)
 
 
-def _autoscaler_config() -> dict[str, Any] | None:
-    """On the head: the file that its autoscaler was started with. Ray has no call for it."""
-    session = ray.get_runtime_context().get_session_name()
-    for process in psutil.process_iter(["cmdline"]):
-        options = dict(word.partition("=")[::2] for word in process.info["cmdline"] or ())
-        if session in options.get("--logs-dir", "") and "--autoscaling-config" in options:
-            file = Path(process.cwd(), Path(options["--autoscaling-config"]).expanduser())
-            config = yaml.safe_load(file.read_bytes())
-            return {"max_workers": config.get("max_workers", 2)} | {
-                key: config[key] for key in ("available_node_types", "head_node_type")
-            }
-    return None
+class AutoscalerFailures:
+    """Follows the autoscaler's log from the driver, without ever waiting for the head."""
+
+    def __init__(self, autoscaler: Autoscaler) -> None:
+        self._reader = _pinned(LogReader, autoscaler.node_id).remote(autoscaler)
+        self._pending: ray.ObjectRef | None = None
+        self._due = 0.0
+
+    def poll(self) -> list[str]:
+        """The failures that have arrived since the last call."""
+        if self._pending is None and time.monotonic() >= self._due:
+            self._pending = self._reader.failures.remote()
+        found: list[str] = []
+        if self._pending and ray.wait([self._pending], timeout=0)[0]:
+            with suppress(ray.exceptions.RayError):  # No search is worth stopping for its news.
+                found = ray.get(self._pending)
+            self._pending, self._due = None, time.monotonic() + POLL_SECONDS
+        return found

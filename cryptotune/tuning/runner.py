@@ -104,10 +104,18 @@ def _cause_of_death() -> str:
 
 
 class _Watch(tune.Callback):
-    """Ends a search that gets no worker, for which Tune would wait for ever."""
+    """Ends a search that gets no worker, for which Tune would wait for ever, and says why."""
 
-    def __init__(self, schedule: Schedule, device: str, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        schedule: Schedule,
+        device: str,
+        notify: Callable[[str], None],
+        autoscaler_failures: Callable[[], list[str]],
+    ) -> None:
         self._schedule, self._kind, self._notify = schedule, device.upper(), notify
+        self._autoscaler_failures = autoscaler_failures
+        self._last_heard: dict[str, float] = {}
         self._running: set[str] = set()
         self.interrupted = False
         self._since, self._noticed = time.monotonic(), False
@@ -133,16 +141,29 @@ class _Watch(tune.Callback):
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
         if self.interrupted:
             raise InterruptedError
+        for failure in self._autoscaler_failures():
+            if failure not in self._last_heard:
+                self._notify(f"Autoscaler: {failure}")
+            self._last_heard[failure] = time.monotonic()
         waited = 0 if self._running else time.monotonic() - self._since
         if waited > self._patience:
-            raise CryptotuneError(
-                f"No {self._kind} worker came within {self._patience:.0f} s. Finished trials are "
-                "kept. See `ray status` on the head: other work may hold the nodes, or AWS may "
-                "refuse new ones for lack of quota or of spot capacity. Then repeat the command."
-            )
+            raise CryptotuneError(self._why_none_came())
         if waited > NOTICE_SECONDS and not self._noticed:
             self._noticed = True
             self._notify(f"Waiting for a {self._kind} worker. New instances take some minutes.")
+
+    def _why_none_came(self) -> str:
+        reasons = [text for text, heard in self._last_heard.items() if heard > self._since]
+        advice = (
+            "".join(["The autoscaler reported:\n", *(f"- {reason}\n" for reason in reasons)])
+            if reasons
+            else "See `ray status` on the head: other work may hold the nodes, or AWS may refuse "
+            "new ones for lack of quota or of spot capacity. "
+        )
+        return (
+            f"No {self._kind} worker came within {self._patience:.0f} s. {advice}Finished trials "
+            "are kept: repeat the command to go on."
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -154,11 +175,15 @@ def run(
     resources: Resources,
     on_progress: OnProgress,
     notify: Callable[[str], None],
+    autoscaler_failures: Callable[[], list[str]] = list,
 ) -> None:
-    """Work through `schedule` on the Ray session that is open."""
+    """Work through `schedule` on the Ray session that is open.
+
+    `autoscaler_failures` is called many times a second, and returns those since the last call.
+    """
     if schedule.finished:
         return
-    watch = _Watch(schedule, resources.device, notify)
+    watch = _Watch(schedule, resources.device, notify, autoscaler_failures)
     ray_stays_up = resources.address == CALLERS_SESSION
     with tempfile.TemporaryDirectory(prefix="cryptotune-", ignore_cleanup_errors=True) as scratch:
         tuner = tune.Tuner(

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -95,6 +96,18 @@ class Machine:
     def run(self, *command, code=0, **settings):
         return self.start(*command, **settings).finish(code)
 
+    def processes(self, text):
+        """Those of this machine whose command line holds `text`."""
+        found = []
+        for process in psutil.process_iter(["cmdline"]):
+            with suppress(OSError):
+                here = Path(f"/proc/{process.pid}/ns/pid").samefile(
+                    f"/proc/{self._first.pid}/ns/pid"
+                )
+                if here and text in " ".join(process.info["cmdline"] or ()):
+                    found.append(process)
+        return found
+
     def lead(self, *options, **settings):
         """Start a Ray head that trains nothing itself."""
         # A node whose link drops is missed after about 20 s instead of a minute.
@@ -140,6 +153,16 @@ class Command:
         assert self._process.wait(900) == code, self.output
         assert "Traceback" not in self.output, self.output
         return self.output
+
+    @contextmanager
+    def frozen(self):
+        """As after Ctrl-Z."""
+        outer = psutil.Process(self._process.pid)
+        outer.children()[0].suspend()
+        try:
+            yield
+        finally:
+            outer.resume()  # nsenter has stopped with its child, and wakes it in turn.
 
     def kill(self):
         psutil.Process(self._process.pid).children()[0].kill()

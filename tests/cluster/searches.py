@@ -28,6 +28,7 @@ STUDY = {
         "lookback": 2,
     },
 }
+SMALLEST = {"coins": ["sim-walk"], "models": STUDY["models"][:1], "epochs": 2, "seeds": 1}
 NETWORKS = 2 * 2 * (3 * 2 + 2)
 """For each coin and model: its cells and its reruns."""
 TRIALS = NETWORKS + 2

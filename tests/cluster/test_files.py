@@ -6,7 +6,6 @@ import subprocess
 import sys
 from importlib import metadata
 
-import boto3
 import pytest
 import yaml
 
@@ -16,48 +15,26 @@ from cryptotune.cluster.validation import faults
 from cryptotune.errors import InputError
 from cryptotune.tuning.capacity import HEAD, Capacity, NodeType
 from cryptotune.tuning.resources import planned_resources
-from tests.servers import using
+from tests.cluster.account import PLACE, account
 
-PLACE = {"bucket": "my-bucket", "region": "us-east-1"}
 WATCHDOG = bundled.FOLDER / "cluster/watchdog.sh"
 
 
 @pytest.fixture(scope="module")
-def written(tmp_path_factory):
+def aws(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a földer: #1")
-    options = {"prefix": "team/runs", "max_workers": 3, "ssh_from": "203.0.113.7"}
-    Deployment(**PLACE, **options, on_demand=True).write(folder)
-    return folder
+    with account(folder, prefix="team/runs", max_workers=3, on_demand=True) as made:
+        yield made
 
 
 @pytest.fixture(scope="module")
-def aws(written, moto_endpoint, tmp_path_factory):
-    """moto with the stack deployed."""
-    with using(moto_endpoint), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray writes an SSH key there.
-        session = boto3.Session()
-        image = session.client("ec2").describe_images()["Images"][0]["ImageId"]
-        session.client("ssm").put_parameter(Name="/image", Value=image, Type="String")
-        # moto does not have AWS's public parameter for the machine image.
-        template = re.sub("/aws/service/.*", "/image", (written / "stack.yaml").read_text())
-        session.client("cloudformation").create_stack(
-            StackName="cryptotune",
-            TemplateBody=template,
-            Capabilities=["CAPABILITY_NAMED_IAM"],
-        )
-        yield session
+def written(aws):
+    return aws.folder
 
 
 @pytest.fixture(scope="module")
-def bootstrapped(written, aws):
-    """The configuration as `ray up` would hand it to the head."""
-    from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
-    from ray.autoscaler._private.util import prepare_config, validate_config
-
-    config = prepare_config(yaml.safe_load((written / "cluster.yaml").read_bytes()))
-    config = AWSNodeProvider.fillout_available_node_types_resources(config)
-    validate_config(config)
-    return AWSNodeProvider.bootstrap_config(config)
+def bootstrapped(aws):
+    return aws.bootstrapped()
 
 
 def test_the_stack_passes_cfn_lint(written):
@@ -71,61 +48,80 @@ def test_the_stack_passes_cfn_lint(written):
 def test_after_rays_bootstrap_every_node_admits_only_ssh_from_one_range(bootstrapped, aws):
     nodes = [node["node_config"] for node in bootstrapped["available_node_types"].values()]
     ((group_id,),) = {tuple(node["SecurityGroupIds"]) for node in nodes}
-    (group,) = aws.client("ec2").describe_security_groups(GroupIds=[group_id])["SecurityGroups"]
+    (group,) = aws.ec2.describe_security_groups(GroupIds=[group_id])["SecurityGroups"]
     rules = group["IpPermissions"]
     ranges = [(rule["FromPort"], r["CidrIp"]) for rule in rules for r in rule["IpRanges"]]
     assert ranges == [(22, "203.0.113.7/32")]
     assert [pair["GroupId"] for rule in rules for pair in rule["UserIdGroupPairs"]] == [group_id]
     for node in nodes:
         assert len(node["SubnetIds"]) > 1 and node["ImageId"].startswith("ami-")
-        profile = aws.client("iam").get_instance_profile(
+        profile = aws.session.client("iam").get_instance_profile(
             InstanceProfileName=node["IamInstanceProfile"]["Name"]
         )
         assert len(profile["InstanceProfile"]["Roles"]) == 1
 
 
 def test_workers_start_from_zero_and_spot_comes_before_on_demand(bootstrapped):
-    workers = [
-        node for name, node in bootstrapped["available_node_types"].items() if name != "head"
-    ]
-    workers.sort(key=lambda node: -node["priority"])
-    assert ["InstanceMarketOptions" in n["node_config"] for n in workers] == [True] * 3 + [
-        False
-    ] * 3
-    assert {(node["min_workers"], node["resources"]["GPU"]) for node in workers} == {(0, 1)}
+    markets = ["InstanceMarketOptions" in offer for offer in gpu(bootstrapped)["Alternatives"]]
+    assert markets == [True] * 3 + [False] * 3
+    worker = bootstrapped["available_node_types"]["gpu"]
+    assert (worker["min_workers"], worker["resources"]["GPU"]) == (0, 1)
 
 
-def test_each_worker_is_launched_with_the_watchdog_and_ends_when_it_shuts_down(bootstrapped, aws):
-    from ray.autoscaler._private.aws.node_provider import AWSNodeProvider
+def test_the_yaml_has_every_command_list_that_ray_fills_in_only_for_its_own_provider(bootstrapped):
+    from ray.autoscaler._private.providers import _get_default_config
 
-    nodes = {n: node["node_config"] for n, node in bootstrapped["available_node_types"].items()}
-    assert "UserData" not in nodes.pop("head")
-    assert {(n["UserData"], n["InstanceInitiatedShutdownBehavior"]) for n in nodes.values()} == {
-        (WATCHDOG.read_text(), "terminate")
-    }
-    provider = AWSNodeProvider(bootstrapped["provider"], "cryptotune")
-    (instance,) = provider.create_node(nodes["spot-g4dn.xlarge"], {}, 1)
-    given = aws.client("ec2").describe_instance_attribute(InstanceId=instance, Attribute="userData")
-    assert base64.b64decode(given["UserData"]["Value"]) == WATCHDOG.read_bytes()
+    needed = {key for key in _get_default_config({"type": "aws"}) if key.endswith("_commands")}
+    assert needed and needed <= bootstrapped.keys()
+
+
+def test_the_image_has_a_cuda_whose_ptxas_suits_an_h100(written, bootstrapped):
+    image = bootstrapped["docker"]["image"]
+    assert f"FROM {image}\n" in (written / "Dockerfile").read_text()
+    # XLA warns of every version up to 12.6.2, and TensorFlow is built for CUDA 12.
+    assert 127 <= int(image.rpartition("-cu")[2]) < 130
+
+
+@pytest.mark.parametrize("kind", ["spot g4dn.xlarge", "on-demand g5.xlarge"])
+def test_each_worker_is_launched_with_the_watchdog_and_ends_when_it_shuts_down(
+    bootstrapped, aws, kind
+):
+    assert "UserData" not in head(bootstrapped)
+    aws.stock[kind] = 1
+    (instance,) = aws.provider().create_node(gpu(bootstrapped), {}, 1)
+
+    def given(name):
+        found = aws.ec2.describe_instance_attribute(InstanceId=instance, Attribute=name)
+        return found[name[0].upper() + name[1:]]["Value"]
+
+    assert base64.b64decode(given("userData")) == WATCHDOG.read_bytes()
+    assert given("instanceInitiatedShutdownBehavior") == "terminate"
 
 
 @pytest.mark.parametrize(
-    ("ray_is_up", "last_minute"),
+    ("ray_is_up", "in_a_trial", "last_minute"),
     [
-        ("0", 60),
-        ("now >= 20 && now <= 500", 510),
-        ("now >= 59 && now <= 70 || now >= 80 && now <= 90", 100),  # Ray is restarted.
+        ("0", "0", 60),
+        ("now >= 20", "0", 30),
+        ("now >= 59", "now >= 60 && now < 200", 210),
+        ("now >= 5", "now >= 6 && now < 8 || now >= 17 && now < 18", 28),
+        ("now >= 5 && now < 9 || now >= 14", "0", 15),  # A restart of Ray is no trial.
     ],
 )
-def test_the_watchdog_shuts_down_only_a_worker_long_without_ray(ray_is_up, last_minute):
+def test_the_watchdog_shuts_down_only_a_worker_long_without_a_trial(
+    ray_is_up, in_a_trial, last_minute
+):
     stand_ins = f"""
-        PATH= now=0
-        sleep() {{ ((now += $1 / 60)); }}
-        pgrep() {{ (({ray_is_up})); }}
-        shutdown() {{ echo $now; }}
+        seconds=0
+        sleep() {{ ((seconds += $1, now = seconds / 60)); }}
+        has_ray() {{ (({ray_is_up})); }}
+        has_work() {{ (({in_a_trial})); }}
+        shutdown() {{ echo $(((seconds + 30) / 60)); }}
     """
-    printed = subprocess.check_output(["bash", "-c", stand_ins + WATCHDOG.read_text()], text=True)
-    assert printed == f"{last_minute}\n"
+    # What the two questions find on a real worker is tested in test_aws.py.
+    loop = "(\n" + WATCHDOG.read_text().partition("\n(\n")[2]
+    printed = subprocess.check_output(["/bin/bash", "-c", stand_ins + loop], env={"PATH": ""})
+    assert int(printed) == last_minute
 
 
 def test_a_search_finds_the_gpus_of_the_cluster_while_it_has_no_worker(bootstrapped):
@@ -136,7 +132,7 @@ def test_a_search_finds_the_gpus_of_the_cluster_while_it_has_no_worker(bootstrap
 
 
 def test_the_gpus_are_found_where_ray_cannot_fill_in_the_resources(written):
-    # Ray fills in none, and only warns, if the region lacks a single one of the types.
+    # `ray up` only warns if it cannot ask AWS about the types.
     config = yaml.safe_load((written / "cluster.yaml").read_bytes())
     capacity = Capacity([NodeType({"CPU": 1, HEAD: 1})], config)
     networks = capacity.resources(planned_resources(100, address="auto"), 100)
@@ -180,6 +176,10 @@ def head(config):
     return config["available_node_types"]["head"]["node_config"]
 
 
+def gpu(config):
+    return config["available_node_types"]["gpu"]["node_config"]
+
+
 @pytest.mark.parametrize(
     ("spoil", "fault"),
     [
@@ -190,6 +190,12 @@ def head(config):
         (lambda c: c["head_start_ray_commands"].append("--dashboard-host 0.0.0.0"), "dashboard"),
         (lambda c: c.update(auth_mode="disabled"), "auth_mode: token"),
         (lambda c: c["file_mounts"].update({"/x": "/no/such"}), "/no/such"),
+        (lambda c: c["docker"].update(image="rayproject/ray:2.61.0-py311-gpu"), "H100"),
+        (lambda c: c["provider"].update(type="aws"), 'Unknown parameter in input: "Alternatives"'),
+        (lambda c: [n.update(priority=1) for n in c["available_node_types"].values()], "priority"),
+        (lambda c: gpu(c)["Alternatives"].append({"InstanceTyp": "g6.xlarge"}), "InstanceTyp"),
+        (lambda c: gpu(c).update(Alternatives=["g6.xlarge"]), "must be like"),
+        (lambda c: gpu(c).pop("IamInstanceProfile"), "no IamInstanceProfile"),
         (lambda c: head(c).update(InstanceTyp="x"), "InstanceTyp"),
         (lambda c: head(c).pop("IamInstanceProfile"), "no IamInstanceProfile"),
         (lambda c: head(c).pop("LaunchTemplate"), "SSH from anywhere"),
@@ -231,7 +237,8 @@ def test_the_commands_write_and_check_the_files_and_keep_a_users_edits(cli, tmp_
     assert "SshFrom=" in cli(*config).stdout
     assert "is valid" in cli("cluster", "check").stdout
     file = tmp_path / "cryptotune-cluster/cluster.yaml"
-    assert "on-demand" not in file.read_text()
+    offers = gpu(yaml.safe_load(file.read_bytes()))["Alternatives"]
+    assert [offer["InstanceMarketOptions"] for offer in offers] == [{"MarketType": "spot"}] * 3
     file.write_text("edited")
     assert "--force" in cli(*config, code=2).stderr
     assert file.read_text() == "edited"

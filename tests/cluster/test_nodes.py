@@ -10,6 +10,7 @@ from cryptotune.trials import RunFolder
 from tests.cluster.lab import GCS, HOME, JOBS, TOKEN, hosts_alive, listing
 from tests.cluster.searches import (
     NETWORKS,
+    SMALLEST,
     STORE,
     STUDY,
     TRIALS,
@@ -33,7 +34,6 @@ except cryptotune.CryptotuneError as error:
     print(error)
 print("Ray answers", ray.get(ray.remote(lambda: 42).remote()))
 """
-SMALLEST = {"coins": ["sim-walk"], "models": STUDY["models"][:1], "epochs": 2, "seeds": 1}
 
 
 def under_way(command, name):
