@@ -50,7 +50,7 @@ def ask(nodes: list[Node], question: Callable[..., T], *arguments: Any) -> list[
 def _pinned(work: Callable[..., Any], node_id: str, **options: Any) -> Any:
     """A task or an actor that runs on that node only, however busy it is."""
     pin = NodeAffinitySchedulingStrategy(node_id, soft=False)
-    return ray.remote(num_cpus=0, scheduling_strategy=pin, **options)(work)
+    return ray.remote(num_cpus=0, **options)(work).options(scheduling_strategy=pin)
 
 
 def _explained(node: Node, cause: BaseException) -> CryptotuneError:

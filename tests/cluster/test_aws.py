@@ -91,6 +91,7 @@ def test_without_an_autoscaler_an_idle_worker_ends_itself_and_one_in_a_long_tria
     head, instances
 ):
     both = instances.booted.values()
+    assert len(both) == 2, "this needs the workers of the test before"
     wait_for(lambda: not any(map(in_a_trial, both)), "the last search's packs to end")
     endless = SMALLEST | {"epochs": 100_000}
     driver = head.start(*search("long", "auto", "--device=cpu", "--workers=1", **endless))
