@@ -27,7 +27,8 @@ class Evaluation:
     notes: list[str]
 
 
-def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
+def evaluate(winners: dict[str, list[Winner]], supply: Supply, family: int) -> Evaluation:
+    """`family` counts the networks that could be scored so, one at a time or together."""
     frames, scored, barred, notes = [], [], [], []
     labels = {coin: coin + " (simulated)" * supply.plan.data[coin].simulated for coin in winners}
     continued = for_each_coin(winners, supply.continued)
@@ -57,11 +58,7 @@ def evaluate(winners: dict[str, list[Winner]], supply: Supply) -> Evaluation:
             "`cryptotune data import`, or give --data."
         )
     predictions = pd.concat(frames, ignore_index=True)
-    # Scoring one coin or model at a time gives each its chance, so all of the run's count.
-    study = supply.plan.study
-    summary = summarise(
-        predictions, study.horizon, len(supply.plan.coins) * len(study.models), barred
-    )
+    summary = summarise(predictions, supply.plan.study.horizon, family, barred)
     summary = summary.drop(columns="beats_baselines").merge(
         pd.DataFrame(scored), on=["coin", "model"]
     )

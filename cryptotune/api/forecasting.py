@@ -67,10 +67,10 @@ def next_forecast(winner: Winner, supply: Supply) -> dict[str, Any]:
 
 
 def _target_time(last: pd.Timestamp, dataset: Dataset, hours: TradingHours) -> pd.Timestamp:
-    """The horizon counts a closed market's bars unless gaps are joined, but ends on none."""
+    """The horizon counts a closed market's bars only where gaps are filled, but ends on none."""
     time = to_micros(last)
     for _ in range(dataset.horizon - 1):
-        time = hours.next_bar(time) if dataset.gaps == "join" else time + hours.length
+        time = time + hours.length if dataset.gaps == "fill" else hours.next_bar(time)
     return from_micros(hours.next_bar(time))
 
 

@@ -1,6 +1,7 @@
 """The study that trains a run's winning settings on the newest bars."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cryptotune.data.bars import iso
 from cryptotune.data.samples import Samples
 from cryptotune.errors import CryptotuneError, InputError, for_each_coin
 from cryptotune.names import checked_name
+from cryptotune.store import Store
 from cryptotune.study import Study, load_study
 from cryptotune.study.settings import Dates
 from cryptotune.trials import Parent, Plan, RunFolder
@@ -40,6 +42,29 @@ def as_parent(results: "Results") -> Parent:
     )
 
 
+def parent_of(folder: RunFolder, store: Store) -> Parent | None:
+    """None unless the run is a refit. One that kept no verdict gets its parent's from the store."""
+    from cryptotune.evaluation import Results
+
+    parent, seen = folder.parent(), set()
+    while parent and not parent.verdicts and parent.name not in seen:
+        seen.add(parent.name)
+        with suppress(CryptotuneError):  # The parent is gone or damaged.
+            source = RunFolder(store.under(f"runs/{checked_name('run', parent.name)}"))
+            if source.exists() and source.plan().created < folder.plan().created:
+                results = Results(source, source.plan(), source.records())
+                parent = results.parent or as_parent(results)
+                if parent.verdicts:
+                    _mark(folder, source.name, parent)
+    return parent
+
+
+def _mark(folder: RunFolder, source: str, parent: Parent) -> None:
+    if (earlier := folder.parent()) and earlier.verdicts != parent.verdicts:
+        folder.store.delete(OUTCOME_FILE)
+    folder.mark_as_refit(source, parent)
+
+
 def begin_refit(
     winners: dict[str, list[Winner]], supply: Supply, parent: Parent, name: str | None
 ) -> tuple[str, Study, dict[str, CoinBars]]:
@@ -59,9 +84,7 @@ def begin_refit(
         "notify": lambda message: None,
     }
     prepare(study, supply.store, name=name, data=bars, **options)
-    if (earlier := folder.parent()) and earlier.verdicts != parent.verdicts:
-        folder.store.delete(OUTCOME_FILE)
-    folder.mark_as_refit(source, parent)
+    _mark(folder, source, parent)
     return name, study, bars
 
 

@@ -13,7 +13,7 @@ from cryptotune.api.listing import RunLike, Status, find_run, status_of
 from cryptotune.api.newest import Supply
 from cryptotune.api.outputs import Outcome, current_outcome, write_outputs
 from cryptotune.api.planning import Data
-from cryptotune.api.refitting import as_parent, begin_refit
+from cryptotune.api.refitting import as_parent, begin_refit, parent_of
 from cryptotune.api.winners import Winner, winners
 from cryptotune.data.reading import ReadOptions
 from cryptotune.errors import InputError, raise_together, try_each_coin
@@ -106,6 +106,7 @@ class Run:
         The run then shows those records too. Returns where `report.html` is.
         """
         folder = RunFolder(self.folder.store)
+        parent_of(folder, self.store)
         write_outputs(folder)
         self.__dict__ = Run(folder, self.store).__dict__
         return f"{self.url}/report.html"
@@ -159,7 +160,9 @@ class Run:
         """Score the saved winners against no change, on the bars after the run's last."""
         from cryptotune.api.evaluating import evaluate
 
-        return evaluate(*self._chosen(coin, model, data, read, notify, force))
+        reruns = (r.trial for r in self.records.values() if r.trial.stage == "rerun")
+        family = {(trial.dataset.coin, trial.model) for trial in reruns if trial.settings}
+        return evaluate(*self._chosen(coin, model, data, read, notify, force), len(family))
 
     def refit(
         self,
@@ -177,7 +180,7 @@ class Run:
         from cryptotune.api.searching import search
 
         chosen, supply = self._chosen(coin, model, data, read, notify, force)
-        parent = self.folder.parent() or as_parent(self.results)
+        parent = parent_of(self.folder, self.store) or as_parent(self.results)
         name, study, bars = begin_refit(chosen, supply, parent, name)
         return search(study, data=bars, store=self.store, name=name, notify=notify, **options)
 

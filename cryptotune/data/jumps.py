@@ -16,11 +16,12 @@ NEIGHBOURS = 3
 WIDEST_TICK, WIDEST_CERTAIN_TICK = 3, 12
 """In bars."""
 TICK_SIGMAS, BREAK_SIGMAS, SEAM_SIGMAS = 12, 20, 6
+REPEATED_TICKS, REPEATED_TICK_SIGMAS = 5, 4
 LEAST_TICK, LEAST_BREAK, LEAST_SEAM = math.log(1.1), math.log(4.5), math.log(2)
 """However calm the market. They are for a day, and shrink for a shorter time."""
-CERTAIN, CERTAIN_SIGMAS = math.log(4.5), 100
+CERTAIN, CERTAIN_SIGMAS = math.log(4.5), 50
 """A jump that is large enough however wild the weeks around it, and one far beyond them."""
-RETURNED, ALONE = 0.25, 0.1
+RETURNED, ALONE = 0.25, 0.15
 """As shares of a jump: how near a tick must come back, and the most that a break's neighbours
 move."""
 _NEAR, _FAR = 5, 50
@@ -36,37 +37,57 @@ class _Jumps:
     volatility: np.ndarray
     """Of the bars around each, for the time that it took."""
 
+    def over(self, limits: np.ndarray) -> dict[int, float]:
+        """The size of each jump that is over its limit, or CERTAIN, by its row."""
+        large = self.sizes > np.minimum(limits, CERTAIN)
+        return dict(zip(self.rows[large].tolist(), self.sizes[large].tolist(), strict=True))
+
 
 def bad_ticks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
     """The rows whose close jumps away and comes straight back.
 
-    A first or last bar has one neighbour, so its jump must be as large as a break.
+    Smaller jumps count too where most such jumps come back, as they do in no market. A first or
+    last bar has one neighbour, so its jump must be far larger.
     """
-    least = _for_time(LEAST_TICK, step(interval))
-    jumps = _jumps(times, close, interval, least)
+    jumps = _jumps(times, close, interval, _for_time(LEAST_TICK, step(interval)))
     # Amid a crash, even the calmer of the nearest moves are wild. Amid bad ticks they are not.
     nearest = np.quantile(_moves_around(close, jumps.rows, _NEAR), 0.25, axis=1) / _QUARTILE_SIGMAS
-    odd = jumps.sizes > np.minimum(TICK_SIGMAS * np.maximum(jumps.volatility, nearest), CERTAIN)
-    sizes = dict(zip(jumps.rows[odd].tolist(), jumps.sizes[odd], strict=True))
-    certain = set(jumps.rows[jumps.sizes > np.minimum(CERTAIN_SIGMAS * jumps.volatility, CERTAIN)])
-    bad: list[int] = []
-    returned = 0
+    sigmas = np.maximum(jumps.volatility, nearest)
+    certain = set(jumps.over(CERTAIN_SIGMAS * jumps.volatility))
+    smaller = jumps.over(REPEATED_TICK_SIGMAS * jumps.volatility)
+    trips = _round_trips(close, smaller, certain, 2 * RETURNED)
+    if 2 * len(trips) < max(len(smaller) / 2, 2 * REPEATED_TICKS):
+        trips = _round_trips(close, jumps.over(TICK_SIGMAS * sigmas), certain, RETURNED)
+    bad = [row for trip in trips for row in trip]
+    if len(close) - len(bad) > NEIGHBOURS:
+        ends = {1: (0, 2), len(close) - 1: (len(close) - 1, len(close) - 2)}
+        lone = jumps.over(CERTAIN_SIGMAS * sigmas)
+        bad += [
+            end
+            for row, (end, beside) in ends.items()
+            if row in lone
+            and not {row - 1, row} & {*bad}
+            and (smaller.get(beside, 0) < RETURNED * lone[row] or {beside - 1, beside} & {*bad})
+        ]
+    return np.sort(np.array(bad, np.int64))
+
+
+def _round_trips(
+    close: np.ndarray, sizes: dict[int, float], certain: set[int], within: float
+) -> list[range]:
+    """The rows between each jump and another that undoes it, to `within` that share."""
+    trips: list[range] = []
     for away, size in sizes.items():
+        returned = trips[-1].stop if trips else 0
         in_a_crash = away - 1 != returned and sizes.get(away - 1, 0) > RETURNED * size
         if away <= returned or in_a_crash:
             continue
         widest = WIDEST_CERTAIN_TICK if away in certain else WIDEST_TICK
         for back in filter(sizes.__contains__, range(away + 1, away + widest + 1)):
-            if abs(math.log(close[back] / close[away - 1])) < RETURNED * min(size, sizes[back]):
-                bad += range(away, back)
-                returned = back
+            if abs(math.log(close[back] / close[away - 1])) < within * min(size, sizes[back]):
+                trips.append(range(away, back))
                 break
-    if len(close) - len(bad) <= NEIGHBOURS or not (1 in sizes or len(close) - 1 in sizes):
-        return np.array(bad, np.int64)
-    kept = np.delete(np.arange(len(close)), bad)
-    after = breaks(times[kept], close[kept], interval)
-    ends = [end for end, row in ((kept[0], 1), (kept[-1], len(kept) - 1)) if row in after]
-    return np.sort(np.array(bad + ends, np.int64))
+    return trips
 
 
 def breaks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:

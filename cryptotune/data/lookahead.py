@@ -10,9 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cryptotune.data.bars import counted, iso, step
 from cryptotune.data.features import input_name, stationary
 
-OTHER_COIN, WITHIN_THE_HOUR, OWN_COIN = 0.2, 0.3, 0.75
-"""The most that a rank correlation can plausibly be. A thin market may follow another by minutes.
-A bounce between bid and ask alone can tie a coin's own high or low to its next return."""
+# The most that a rank correlation with a later return can plausibly be.
+OTHER_COIN, OTHER_COIN_WITHIN_THE_HOUR = 0.2, 0.3
+"""A thin market may follow another by minutes."""
+OWN_CLOSE, OWN_OTHER = 0.6, 0.75
+"""A bounce between bid and ask alone can tie a coin's high or low to its next return."""
 STANDARD_ERRORS = 3.5
 NEAR_SHIFTS = 26
 """Any two time zones, on hourly bars."""
@@ -55,11 +57,15 @@ def implausible_lead(
 ) -> Lead | None:
     """The strongest one, of up to `reach` bars. `frame` is joined with the other coins' columns."""
     returns = _ranked(stationary(frame, "close"))
-    other, found = WITHIN_THE_HOUR if step(interval) < step("1h") else OTHER_COIN, []
+    other, found = OTHER_COIN_WITHIN_THE_HOUR if step(interval) < step("1h") else OTHER_COIN, []
     for name in dict.fromkeys(input_name(coin, feature) for feature in features):
-        values, limit = _ranked(stationary(frame, name)), other if "." in name else OWN_COIN
+        values = _ranked(stationary(frame, name))
+        limit = other if "." in name else OWN_CLOSE if name == "close" else OWN_OTHER
         for bars in _shifts(values, returns, reach) if "." in name else [1]:
-            for excess, correlation, rows in _stretches(values[:-bars], returns[bars:], limit):
+            # Coins move together, so a close that fits a later bar better than its own is suspect.
+            same_bar = returns[:-bars] if name.endswith(".close") else None
+            stretches = _stretches(values[:-bars], returns[bars:], same_bar, limit)
+            for excess, correlation, rows in stretches:
                 first, last = frame["timestamp"].iloc[rows]
                 found.append((excess, Lead(coin, name, bars, correlation, first, last)))
     return max(found, key=lambda pair: pair[0])[1] if found else None
@@ -81,21 +87,33 @@ def _ranked(values: pd.Series) -> np.ndarray:
 
 
 def _stretches(
-    x: np.ndarray, y: np.ndarray, limit: float
+    x: np.ndarray, y: np.ndarray, rival: np.ndarray | None, limit: float
 ) -> Iterator[tuple[float, float, list[int]]]:
     """For each length whose correlation is surely over `limit` somewhere: by how many standard
-    errors, that correlation, and the first and last row of all such stretches."""
+    errors, that correlation, and the first and last row of all such stretches.
+
+    The limit is halved where `x` correlates more with `y` than with its `rival`.
+    """
     length = SHORTEST_STRETCH
     while length < 4 * len(x) and len(x) >= SHORTEST_STRETCH // 2:
         size = min(length, len(x))
         starts = np.r_[np.arange(0, len(x) - size, size // 2), len(x) - size]
-        a, b = (sliding_window_view(values, size)[starts] for values in (x, y))
-        a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
-        scale = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)) + 1e-12
-        # Measured from the products, the error is large where few bars move.
-        error = np.maximum(np.sqrt((a * b).var(axis=1) * size) / scale, 1 / np.sqrt(size))
-        correlation = (a * b).sum(axis=1) / scale
-        excess = (abs(correlation) - limit) / error
+        correlation, error = _correlations(x, y, starts, size)
+        limits = np.full(len(starts), limit)
+        if rival is not None and size >= 4 * SHORTEST_STRETCH:
+            limits[correlation > abs(_correlations(x, rival, starts, size)[0])] /= 2
+        excess = (abs(correlation) - limits) / error
         if len(over := starts[excess > STANDARD_ERRORS]):
             yield excess.max(), correlation[excess.argmax()], [over[0], over[-1] + size - 1]
         length *= 4
+
+
+def _correlations(
+    x: np.ndarray, y: np.ndarray, starts: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each stretch, with its standard error, which is large where few bars move."""
+    a, b = (sliding_window_view(values, size)[starts] for values in (x, y))
+    a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
+    scale = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1)) + 1e-12
+    error = np.maximum(np.sqrt((a * b).var(axis=1) * size) / scale, 1 / np.sqrt(size))
+    return (a * b).sum(axis=1) / scale, error

@@ -85,16 +85,19 @@ class Results:
         """A row claims a win only if all its reruns finished and none diverged."""
         barred = [row for row, folds in self.rows.items() if not all(map(is_complete, folds))]
         family = sum(model != "naive" for _, model in self.rows) + len(self.dropped)
-        # Each dropped row counts in the correction as a coin of its own, and is then left out.
+        # A dropped network counts in the correction as a coin of its own. A dropped baseline is
+        # still one to beat.
         dropped = [
-            self._predictions(record).assign(coin=f"/{index}")
+            rows.assign(coin=f"/{index}") if record.trial.settings else rows
             for index, row in enumerate(self.dropped)
             for record in row
             if record.status == "ok"
+            for rows in [self._predictions(record)]
         ]
         tested = pd.concat([self.predictions, *dropped]) if dropped else self.predictions
         table = summarise(tested, self.study.horizon, family, barred)
-        table = table[table["coin"].isin(self.plan.coins)].reset_index(drop=True)
+        shown = [row in self.rows for row in zip(table["coin"], table["model"], strict=True)]
+        table = table.loc[shown].reset_index(drop=True)
         if self.parent:
             table = _with_verdict_of(self.parent, table)
         rows = [self.rows[row] for row in zip(table["coin"], table["model"], strict=True)]

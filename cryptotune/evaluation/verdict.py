@@ -28,7 +28,20 @@ def verdicts(results: Results) -> dict[str, str]:
         rows = summary[(summary["coin"] == coin) & (summary["model"] != "naive")]
         label = f"{coin} ({caveat})" if (caveat := results.caveat(coin)) else coin
         sentences[coin] = f"{label}{_pooled(results, rows)}: {verdict(rows)}"
+        if _learned_from_faults(results, coin):
+            sentences[coin] += (
+                " This run learned from bad ticks, interpolated closes or a break, so that may be "
+                "false: search again under another name, or none."
+            )
     return sentences
+
+
+def _learned_from_faults(results: Results, coin: str) -> bool:
+    """Only a run whose bars were never screened can have."""
+    about = results.plan.data[coin]
+    if about.faulty is not None or results.study.outliers == "keep":
+        return False
+    return any(Faults.of(coin, results.folder.frame(about.datasets[0]), about.interval).notes())
 
 
 def _pooled(results: Results, rows: pd.DataFrame) -> str:
@@ -146,13 +159,6 @@ def _coin_notes(results: Results) -> Iterator[str]:
             yield f"{coin} is simulated, and says nothing about any real market."
         if results.study.gaps == "auto" and any(d.gaps == "join" for d in data.datasets):
             yield f"{coin} misses so many bars that neighbours of a short gap count as adjacent."
-        if data.faulty is None and results.study.outliers == "drop":
-            faults = Faults.of(coin, results.folder.frame(data.datasets[0]), data.interval)
-            if any(faults.notes()):
-                yield (
-                    f"{coin}: this run learned from bad ticks, interpolated closes or a break, so "
-                    "its result may be false. Search again under another name, or none."
-                )
         if summary["rmse_vs_naive_low"][summary["coin"] == coin].isna().any():
             yield f"{coin} has too few test bars at this horizon for intervals or a confidence set."
         if ties := list(_ties(results, coin)):

@@ -23,8 +23,9 @@ class Parent(BaseModel):
 
     @property
     def note(self) -> str:
+        shows = ", and shows that run's verdict and p-values" if self.verdicts else ""
         return (
-            f"This run refits the winners of {self.name!r}, and shows that run's verdict and "
-            "p-values. Its own errors can reveal a broken network, but its test part is too short "
+            f"This run refits the winners of {self.name!r}{shows}. "
+            "Its own errors can reveal a broken network, but its test part is too short "
             "to show or rule out a small gain. To test on newer bars, use `cryptotune evaluate`."
         )

@@ -73,6 +73,13 @@ def test_a_refit_shows_its_parents_verdict_even_once_the_parent_is_gone(
         pd.testing.assert_frame_equal(refit.summary[tested.columns], tested)
 
 
+def test_report_gives_a_refit_that_kept_no_verdict_its_parents(run, store, bars, without_ray):
+    refit = run.refit(bars)
+    refit.folder.store.delete("parent.json")
+    refit.report()
+    assert refit.verdicts["coin"].startswith(run.verdicts["coin"])
+
+
 def test_evaluating_one_model_of_two_does_not_make_it_likelier_to_win(tmp_path, bars):
     models, cell = [{"one": TINY}, {"two": TINY}], CELL | {"lookback": 1}
     finished_run(tmp_path / "run", bars[:900], models=models, space=cell, epochs=2, seeds=1)

@@ -188,6 +188,14 @@ def test_dropping_coins_or_models_changes_no_p_value(tmp_path, narrower):
     expected = run.summary[["coin", "model"]].merge(whole[tested])
     pd.testing.assert_frame_equal(run.summary[tested], expected)
     assert any("also corrected for 4 rows" in note for note in run.notes)
+    later = run.evaluate(simulated(1300, seed=1), coin="b", model="tiny").summary.iloc[0]
+    assert later["p_value"] / later["p_unadjusted"] == pytest.approx(6)
+
+
+def test_a_dropped_baseline_is_still_one_to_beat(search, bars):
+    options = {"name": "run", "data": simulated(4000), "epochs": 8}
+    rows = [search(baselines=names, **options).summary.iloc[0] for names in (["arima"], [])]
+    assert [(row["beats_naive"], row["beats_baselines"]) for row in rows] == [(True, False)] * 2
 
 
 def test_trying_cells_one_by_one_counts_each_and_searching_them_together_does_not(search):

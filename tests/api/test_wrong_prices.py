@@ -68,7 +68,7 @@ def test_a_stored_run_keeps_the_samples_that_it_learned_from(search, bars, tmp_p
     before = finished_run(tmp_path / "runs/old", spiked, **STUDY).records()
     run = search(spiked, name="old")
     assert run.records == before and largest_move(run) > 4
-    assert any("learned from bad ticks" in note for note in run.notes)
+    assert "learned from bad ticks" in run.verdicts["coin"]
 
 
 @pytest.mark.parametrize("gaps", ["auto", "join", "fill"])
@@ -170,6 +170,14 @@ def test_weekday_bars_forecast_a_weekday(search, bars, horizon, day):
     days = bars.assign(timestamp=pd.bdate_range(end="2024-07-12", periods=1300, tz="UTC"))
     forecast = search(days, horizon=horizon).predict(days)
     assert forecast["timestamp"].item() == pd.Timestamp(day, tz="UTC")
+
+
+def test_a_horizon_counts_only_open_bars_where_gaps_are_skipped(search):
+    hours = pd.date_range(end="2024-07-12 22:00", periods=2000, freq="h", tz="UTC")
+    hours = hours[hours.weekday < 5]
+    frame = simulated(len(hours)).assign(timestamp=hours)
+    forecast = search(frame, horizon=3).predict(frame)
+    assert forecast["timestamp"].item() == pd.Timestamp("2024-07-15 01:00Z")
 
 
 def test_every_unusable_coin_is_named_at_once(search, tmp_path, bars):

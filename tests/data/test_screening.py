@@ -58,6 +58,13 @@ def test_bad_ticks_at_random_leave_no_jump_in_any_sample(factor):
         assert np.log(clean["close"]).diff().abs()[~after_break(clean)].max() < 0.01
 
 
+def test_smaller_ticks_are_found_where_they_keep_coming():
+    frame, rows = walk(), list(range(10, 1000, 25))
+    frame.loc[rows, "close"] *= 1.35
+    found = faults(frame)[0]
+    assert set(found) <= set(rows) and len(found) >= 36
+
+
 def test_one_or_two_bars_have_no_faults():
     assert faults(frame_of([1.0]))[:2] == faults(frame_of([1.0, 100.0]), "1m")[:2] == ([], [])
 
@@ -172,6 +179,15 @@ def test_an_input_that_is_stamped_early_is_found_with_its_shift(shift, rows):
     lead = implausible_lead("coin", frame, "1d", ("close", "btc.close"), 100)
     assert (lead.input, lead.bars) == ("btc.close", shift)
     assert lead.last <= own["timestamp"][rows].iloc[-1] + pd.Timedelta(days=128)
+
+
+def test_a_weakly_correlated_coin_is_found_when_it_fits_the_next_bar_better_than_its_own():
+    shared = np.random.default_rng(2).normal(0, 0.02, 1501)
+    own = walk(1500, change=lambda r: r + shared[:-1])
+    for moves, found in ((shared[:-1], False), (shared[1:], True)):
+        other = walk(1500, seed=1, change=lambda r, moves=moves: r + moves)
+        frame = own.assign(**{"btc.close": other["close"]})
+        assert bool(implausible_lead("coin", frame, "1d", ("btc.close",), 4)) == found
 
 
 def test_closes_on_a_spline_give_their_own_future_away():

@@ -94,6 +94,8 @@ def _refuse_contradiction(table: Table, role: str, at: int, values: Values, orde
     shown = [one for one, position in order.prices.items() if values.equal(at, position)]
     if not order.settled and {"open", "close"} & {*shown}:
         shown = list(dict.fromkeys([*shown, "open", "close"]))
+    if headings.roles(table.header[at]) & {*shown}:
+        return  # The heading says the same, so the user has chosen that price knowingly.
     if shown and role not in shown:
         finding = f"those of the {' or '.join(shown)}"
     elif role != "volume" and not any(table.header) and not values.near(at, order.prices["close"]):
