@@ -13,14 +13,17 @@ _CPU_OPTIONS = [
     # A loop that calls no library becomes one kernel, whatever its size.
     f"xla_cpu_small_while_loop_byte_threshold={2**40}",
 ]
+DETERMINISTIC = "xla_gpu_deterministic_ops"
+"""Without it, XLA times a card's kernels at each compile and may pick some that round otherwise."""
 
 
-def flags(without: str = "") -> str:
+def flags(without: str = "", deterministic: bool = True) -> str:
     """Ours, as XLA reads them from XLA_FLAGS."""
     options = ",".join(option for option in _CPU_OPTIONS if option != without)
     return (
         "--xla_cpu_prefer_vector_width=512 --xla_cpu_parallel_codegen_split_count=1 "
         "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED "
+        f"--{DETERMINISTIC}={str(deterministic).lower()} "
         f"--xla_backend_extra_options={options}"
     )
 

@@ -19,9 +19,7 @@ from cryptotune.store import Store
 _HOLE = 300  # missing bars in a row, a page's worth: more than a quiet market explains
 
 
-def fetch(
-    store: Store, request: Request, notify: Notify, progress: Progress
-) -> Saved:
+def fetch(store: Store, request: Request, notify: Notify, progress: Progress) -> Saved:
     """Fetch what is missing between the request's start and end."""
     if request.start is not None and request.start >= min(request.end or now(), now()):
         raise InputError("The start must lie before the end, and in the past. Give other dates.")
@@ -83,9 +81,7 @@ def supply(
         _cover_dates(store, wanted, notify, progress)
 
 
-def _cover_dates(
-    store: Store, wanted: Request, notify: Notify, progress: Progress
-) -> None:
+def _cover_dates(store: Store, wanted: Request, notify: Notify, progress: Progress) -> None:
     with open_stored(store, wanted.coin, wanted.interval) as file:
         times, market = file.times(), file.market
     end = min(wanted.end or now(), now())

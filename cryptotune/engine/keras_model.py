@@ -58,9 +58,10 @@ def _arguments(trial: Trial) -> tuple[tuple[Layer, ...], Activation, tuple[int, 
 
 def to_file(trial: Trial, weights: Arrays) -> bytes:
     """A `.keras` file. Its model maps scaled windows (B, T, F) to scaled targets (B, 1)."""
-    model = _build_once(*_arguments(trial))
-    model.set_weights(weights)
-    with tempfile.TemporaryDirectory() as folder:
+    # A card has no memory to spare for it, and on some Keras cannot even build a layer.
+    with keras.device("cpu:0"), tempfile.TemporaryDirectory() as folder:
+        model = _build_once(*_arguments(trial))
+        model.set_weights(weights)
         path = Path(folder, "model.keras")
         model.save(path)
         return path.read_bytes()

@@ -1,20 +1,22 @@
 """Trials side by side on the device: moves their arrays there, and calls their program."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from cryptotune.architectures import Dropout
 from cryptotune.data.samples import Samples
-from cryptotune.engine import activations, optimizers
+from cryptotune.engine import activations, devices, optimizers
 from cryptotune.engine.learner import Arrays, Learner, epoch_order
 from cryptotune.engine.network import Network
 from cryptotune.engine.optimizers import Slot
 from cryptotune.engine.products import Tensors
 from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, forecaster, trainer
-from cryptotune.engine.tracing import own_settings
+from cryptotune.engine.tracing import compiled, own_settings
 from cryptotune.trials import Trial
 
 MIN_CAPACITY = 2**14
@@ -26,19 +28,32 @@ def network_of(trial: Trial) -> Network:
         layer.model_copy(update={"rate": 0.0}) if isinstance(layer, Dropout) else layer
         for layer in trial.layers
     )
-    return Network(layers, len(trial.dataset.features), trial.cell.lookback)
+    return Network(layers, len(trial.dataset.features), trial.cell.lookback, devices.current())
+
+
+class Call(NamedTuple):
+    """A compiled function with its arguments."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+
+    @own_settings()
+    def run(self) -> Any:
+        return self.function(*self.arguments)
 
 
 class Lanes:
-    """`trials` share a program. Spare lanes repeat the first, so every pack has one width."""
+    """`trials` share a program. Spare lanes repeat the first."""
 
     def __init__(self, trials: Sequence[Trial], samples: Samples, width: int) -> None:
-        self._samples = samples
+        self._samples, self._used = samples, len(trials)
         self._pad = [*range(len(trials)), *[0] * (width - len(trials))]
         capacity = max(MIN_CAPACITY, 2 ** math.ceil(math.log2(len(samples.close))))
         softmax = trials[0].cell.activation == "softmax"
         self._program = Program(network_of(trials[0]), softmax, width, capacity)
         self._batch_size = trials[0].cell.batch_size
+        steps = self._program.max_steps(self._batch_size)
+        self._batches = np.full((steps, width, self._batch_size), -1, np.int32)
         self._inputs = tf.constant(_padded(samples.inputs, capacity))
         targets = np.zeros(capacity, np.float32)
         targets[samples.train] = samples.targets(samples.train)
@@ -59,13 +74,20 @@ class Lanes:
         columns = zip(*(lanes[i] for i in self._pad), strict=True)
         return [tf.constant(np.stack(column)) for column in columns]
 
-    def unstacked(self, tensors: Tensors, lanes: Iterable[int]) -> list[Arrays]:
+    def unstacked(self, tensors: Tensors, lanes: Iterable[int]) -> dict[int, Arrays]:
         """The inverse of `stacked`, for those lanes."""
         layout, arrays = self._program.network.layout, [x.numpy() for x in tensors]
-        return [
-            _each_kind(layout.unpacked, [x[lane] for x in arrays], len(layout.groups))
+        return {
+            lane: _each_kind(layout.unpacked, [x[lane] for x in arrays], len(layout.groups))
             for lane in lanes
-        ]
+        }
+
+    def replaced(self, old: Tensors, new: Tensors, lanes: Collection[int]) -> Tensors:
+        """`old`, but `new` in those lanes."""
+        if len(lanes) in (0, self._used):
+            return new if lanes else old
+        chosen = np.array([[lane in lanes] for lane in self._pad])
+        return Call(_either, (tf.constant(chosen), new, old)).run()
 
     @property
     def _steps_per_epoch(self) -> int:
@@ -74,52 +96,61 @@ class Lanes:
     @property
     def max_epochs(self) -> int:
         """The most that one call of `train` can take."""
-        return self._program.max_steps(self._batch_size) // self._steps_per_epoch
+        return len(self._batches) // self._steps_per_epoch
 
     def compile(self, slots: Tensors, learners: Sequence[Learner]) -> None:
         """Make calls of no steps, so that no trial's time includes compiling."""
         self.train(slots, learners, 0)
         self.forecast(slots[::3], self._samples.validation[:0])
 
-    @own_settings()
     def train(
         self, slots: Tensors, learners: Sequence[Learner], epochs: int
     ) -> tuple[Tensors, np.ndarray]:
         """The slots after that many more epochs, and each epoch's mean loss (epochs, L)."""
-        origins, size, steps = self._samples.train, self._batch_size, self._steps_per_epoch
-        width = self._program.lanes
-        order = np.full((len(learners), epochs, steps * size), -1, np.int32)
-        for lane, learner in zip(order, learners, strict=True):
-            for i in range(epochs):
-                lane[i, : len(origins)] = epoch_order(learner.trial, origins, learner.epochs + i)
-        batches = order[self._pad].reshape(width, epochs * steps, size).swapaxes(0, 1)
-        triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
-        triples, errors = trainer(self._program, size)(
-            triples,
-            self._knobs,
-            self._inputs,
-            self._targets,
-            tf.constant(_padded(batches, self._program.max_steps(size))),
-            tf.constant(epochs * steps),
-            tf.constant([learners[i].epochs * steps for i in self._pad]),
-        )
-        errors = errors.numpy()[: epochs * steps].reshape(epochs, steps, width)
-        return [x for slot in triples for x in slot], errors.sum(axis=1, dtype=float) / len(origins)
+        triples, errors = self.training(slots, learners, epochs).run()
+        steps = self._steps_per_epoch
+        errors = np.asarray(errors)[: epochs * steps].reshape(epochs, steps, len(self._pad))
+        losses = errors.sum(axis=1, dtype=float) / len(self._samples.train)
+        return [x for slot in triples for x in slot], losses
 
-    @own_settings()
+    def training(self, slots: Tensors, learners: Sequence[Learner], epochs: int) -> Call:
+        """The call that `train` makes."""
+        origins, steps = self._samples.train, self._steps_per_epoch
+        alike: defaultdict[tuple[int, bool, int], list[int]] = defaultdict(list)
+        for lane, i in enumerate(self._pad):
+            alike[learners[i].trial.seed, learners[i].trial.shuffle, learners[i].epochs].append(
+                lane
+            )
+        order = np.full(steps * self._batch_size, -1, np.int32)
+        for (*_, done), lanes in alike.items():
+            for i in range(epochs):
+                order[: len(origins)] = epoch_order(learners[lanes[0]].trial, origins, done + i)
+                self._batches[i * steps : (i + 1) * steps, lanes] = order.reshape(steps, 1, -1)
+        triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
+        updates = np.array([learners[i].epochs * steps for i in self._pad], np.int32)
+        counts = map(tf.constant, (self._batches, epochs * steps, updates))
+        arguments = triples, self._knobs, self._inputs, self._targets, *counts
+        return Call(trainer(self._program, self._batch_size), arguments)
+
     def forecast(self, weights: Tensors, origins: np.ndarray) -> np.ndarray:
         """Each lane's forecasts in price units, (L, origins)."""
+        outputs = np.asarray(self.forecasting(weights, origins).run())
+        used = outputs[: math.ceil(len(origins) / FORECAST_BATCH)]
+        by_lane = used.swapaxes(0, 1).reshape(len(self._pad), -1)
+        return self._samples.prices(origins, by_lane[:, : len(origins)])
+
+    def forecasting(self, weights: Tensors, origins: np.ndarray) -> Call:
+        """The call that `forecast` makes."""
         batches = np.full(self._program.capacity, self._samples.windows[0], np.int32)
         batches[: len(origins)] = origins
-        outputs = forecaster(self._program)(
-            weights,
-            self._knobs,
-            self._inputs,
-            tf.constant(batches.reshape(-1, FORECAST_BATCH)),
-            tf.constant(math.ceil(len(origins) / FORECAST_BATCH)),
-        )
-        by_lane = outputs.numpy().swapaxes(0, 1).reshape(self._program.lanes, -1)
-        return self._samples.prices(origins, by_lane[:, : len(origins)])
+        steps = math.ceil(len(origins) / FORECAST_BATCH)
+        counts = map(tf.constant, (batches.reshape(-1, FORECAST_BATCH), steps))
+        return Call(forecaster(self._program), (weights, self._knobs, self._inputs, *counts))
+
+
+@compiled
+def _either(chosen: tf.Tensor, new: Tensors, old: Tensors) -> Tensors:
+    return [tf.where(chosen, *pair) for pair in zip(new, old, strict=True)]
 
 
 def _each_kind(convert: Callable[[Arrays], Arrays], arrays: Arrays, count: int) -> Arrays:

@@ -98,11 +98,16 @@ class Learner:
         return file.getvalue()
 
     @classmethod
-    def restored(cls, trial: Trial, checkpoint: bytes) -> "Learner":
+    def restored(cls, trial: Trial, network: Network, checkpoint: bytes) -> "Learner":
+        """It may come from another kind of device, which splits its blocks otherwise."""
         with np.load(io.BytesIO(checkpoint)) as saved:
             arrays = [saved[f"arr_{i}"] for i in range(len(saved) - 3)]
-            slots, (best_epoch, seconds) = len(arrays) // 4 * 3, saved["progress"]
+            end, (best_epoch, seconds) = len(arrays) // 4 * 3, saved["progress"]
             curves = saved["losses"].tolist(), saved["val_curve"].tolist()
-        return cls(
-            trial, arrays[:slots], arrays[slots:], *curves, int(best_epoch), seconds, seconds
+        initial = initial_weights(network, trial.seed)
+        *kinds, best = (
+            network.to_blocks(network.from_blocks(blocks, initial))
+            for blocks in (*(arrays[kind:end:3] for kind in range(3)), arrays[end:])
         )
+        slots = [x for slot in zip(*kinds, strict=True) for x in slot]
+        return cls(trial, slots, best, *curves, int(best_epoch), seconds, seconds)

@@ -21,6 +21,7 @@ from cryptotune.architectures import (
 from cryptotune.engine import activations
 from cryptotune.engine.activations import Activate
 from cryptotune.engine.cells import CELLS
+from cryptotune.engine.devices import Device
 from cryptotune.engine.layout import Block, Layout
 from cryptotune.engine.products import Tensors, columns, products
 from cryptotune.engine.recurrence import Recurrence
@@ -43,6 +44,7 @@ class Network:
     layers: tuple[Layer, ...]
     features: int
     lookback: int
+    device: Device
 
     @cached_property
     def weights(self) -> list[Weight]:
@@ -50,12 +52,16 @@ class Network:
 
     @cached_property
     def loops(self) -> bool:
-        """Writing the steps out is faster only for a short window of a small network."""
+        """Unrolling is faster only for a short window, and takes longer to compile."""
         small = multiply_adds(self.layers, self.features, self.lookback) < 500_000
-        return self.lookback > (4 if small else 1)
+        return self.lookback > (self.device.unrolls_small if small else self.device.unrolls_large)
+
+    def _split(self, gates: int) -> int:
+        """Into how many blocks a weight of that many gates is split."""
+        return gates if self.loops and self.device.splits_gates else 1
 
     def _blocks(self, weight: Weight) -> int:
-        return (weight.gates if self.loops else 1) * weight.learns(self.lookback)
+        return self._split(weight.gates) * weight.learns(self.lookback)
 
     @cached_property
     def layout(self) -> Layout:
@@ -77,12 +83,19 @@ class Network:
         ]
 
     def from_blocks(self, blocks: list[np.ndarray], initial: list[np.ndarray]) -> list[np.ndarray]:
-        """The inverse of `to_blocks`. Weights that cannot learn keep their `initial` values."""
+        """The inverse of `to_blocks`. Weights that cannot learn keep their `initial` values.
+
+        The blocks may have been split for any device.
+        """
         remaining = iter(blocks)
+
+        def whole(weight: Weight) -> np.ndarray:
+            first = next(remaining)
+            others = itertools.islice(remaining, weight.shape[-1] // first.shape[1] - 1)
+            return np.hstack([first, *others]).reshape(weight.shape)
+
         return [
-            np.hstack(list(itertools.islice(remaining, count))).reshape(weight.shape)
-            if (count := self._blocks(weight))
-            else unchanged
+            whole(weight) if self._blocks(weight) else unchanged
             for weight, unchanged in zip(self.weights, initial, strict=True)
         ]
 
@@ -113,7 +126,7 @@ class Network:
         self, recurrence: Recurrence, weights: Iterator[tf.Tensor], x: tf.Tensor
     ) -> tf.Tensor:
         """One direction of a layer."""
-        count = recurrence.cell.gates if self.loops else 1
+        count = self._split(recurrence.cell.gates)
         kernels, recurrent, biases = (
             list(itertools.islice(weights, n)) for n in (count, count * (self.lookback > 1), count)
         )

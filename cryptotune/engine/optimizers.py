@@ -72,7 +72,7 @@ def update(
 
 
 def _moment(needed: tf.Tensor, old: tf.Tensor, new: Callable[[], tf.Tensor]) -> tf.Tensor:
-    """A lone lane skips a large moment that its rule lacks. A GPU would stall at the choice."""
+    """A lone lane skips a large moment that its rule lacks."""
     lanes, values = old.shape
-    skips = lanes == 1 and values >= LARGE and not devices.gpus()
+    skips = lanes == 1 and values >= LARGE and devices.current().branches
     return tf.cond(needed[0, 0], new, lambda: old) if skips else new()

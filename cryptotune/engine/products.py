@@ -10,10 +10,11 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
+from cryptotune.engine import devices
 from cryptotune.engine.tracing import compiled, own_gradient
 
 Tensors = list[tf.Tensor]
-VECTOR = 16
+VECTOR = devices.CPU.vector
 
 
 def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
@@ -31,7 +32,8 @@ def products(kernels: Tensors, x: tf.Tensor) -> Tensors:
 
 def by_input(kernels: Tensors, width: int) -> Callable[[Sequence[tf.Tensor]], tf.Tensor]:
     """The function d → Σ Wᵀ·d, for `width` columns in all. For few, it takes (Σ dᵀ·W)ᵀ."""
-    if all(w.shape[1] > 1 and w.shape[2] >= 2 * width for w in kernels):
+    few = all(w.shape[1] > 1 and w.shape[2] >= 2 * width for w in kernels)
+    if few and not devices.current().fuses:
 
         def turned(d: Sequence[tf.Tensor]) -> tf.Tensor:
             rows = tf.add_n([_transposed(one) @ w for w, one in zip(kernels, d, strict=True)])
@@ -51,7 +53,9 @@ def by_kernels(x: tf.Tensor, d: Sequence[tf.Tensor]) -> Tensors:
 
 @compiled
 def total(x: tf.Tensor, axis: int) -> tf.Tensor:
-    """The sum along axis 1 or 2, which is kept. XLA is faster at a product with ones."""
+    """The sum along axis 1 or 2, which is kept. Unfused, a product with ones is faster."""
+    if devices.current().fuses:
+        return tf.reduce_sum(x, axis, keepdims=True)
     lanes, height, width = x.shape
     (ones,) = apart([tf.ones([lanes, 1, height] if axis == 1 else [lanes, width, 1])])
     return ones @ x if axis == 1 else x @ ones
@@ -63,7 +67,12 @@ def columns(x: tf.Tensor) -> tf.Tensor:
 
 
 def apart(arrays: Tensors) -> Tensors:
-    """The same arrays, which XLA must finish before it uses any, and cannot fuse with a use."""
+    """The same arrays, which XLA must finish before it uses any, and cannot fuse with a use.
+
+    A device that is better off fusing gets no such barrier.
+    """
+    if devices.current().fuses:
+        return arrays
     pairs = zip(xla.optimization_barrier(*arrays), arrays, strict=True)
     return [tf.ensure_shape(finished, array.shape) for finished, array in pairs]
 
@@ -78,7 +87,7 @@ def joined(arrays: Sequence[tf.Tensor], axis: int) -> tf.Tensor:
 def _transposed(x: tf.Tensor) -> tf.Tensor:
     """Fused with a neighbour, or folded into a product, a transposition is several times slower."""
     lanes, height, width = x.shape
-    if 1 in (height, width):
+    if 1 in (height, width) or devices.current().fuses:
         return tf.transpose(x, [0, 2, 1])
     if width % (4 * VECTOR) or height <= 2 * VECTOR:
         return _permuted(x, [0, 2, 1])

@@ -14,8 +14,8 @@ import tensorflow as tf
 from cryptotune.engine import activations, dropout, optimizers
 from cryptotune.engine.network import Drop, Network
 from cryptotune.engine.optimizers import Slot
-from cryptotune.engine.products import VECTOR, Tensors
-from cryptotune.engine.tracing import compiled
+from cryptotune.engine.products import Tensors
+from cryptotune.engine.tracing import jitted
 
 FORECAST_BATCH = 128
 
@@ -40,8 +40,8 @@ class Program:
     """The rows of the inputs: bars are padded to it, so that coins and folds share a program."""
 
     def max_steps(self, batch_size: int) -> int:
-        """The most updates in one call: at least an epoch."""
-        return max(self.capacity, 2**17) // batch_size + 1
+        """The most updates in one call: at least an epoch. Each call moves that many batches."""
+        return max(self.capacity, 2**17 // self.lanes) // batch_size + 1
 
     def spare(self, batch_size: int) -> int:
         """Uncounted samples that fill a batch up to whole vectors.
@@ -51,8 +51,9 @@ class Program:
         """
         if self.network.loops or self.network.lookback == 1:
             return 0
-        spare = -batch_size % VECTOR
-        cheap = spare < min(batch_size, VECTOR / 2) or batch_size > 2 * VECTOR
+        vector = self.network.device.vector
+        spare = -batch_size % vector
+        cheap = spare < min(batch_size, vector / 2) or batch_size > 2 * vector
         return spare if cheap else 0
 
     def forward(
@@ -119,7 +120,7 @@ def trainer(program: Program, batch_size: int) -> Callable[..., tuple[list[Slot]
         _, slots, errors = tf.while_loop(lambda i, *_: i < steps, step, (0, slots, errors))
         return slots, errors.stack()
 
-    return compiled(train)
+    return jitted(train)
 
 
 @functools.cache
@@ -138,4 +139,4 @@ def forecaster(program: Program) -> Callable[..., tf.Tensor]:
         outputs = tf.TensorArray(tf.float32, batches.shape[0], element_shape=shape)
         return tf.while_loop(lambda i, *_: i < steps, step, (0, outputs))[1].stack()
 
-    return compiled(forecast)
+    return jitted(forecast)

@@ -3,11 +3,14 @@
 TensorFlow takes 5 ms to translate each tanh, root or barrier for XLA, as long as for 50 sums.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import tensorflow as tf
+
+from cryptotune.engine import devices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,7 +20,13 @@ def compiled(function: Function) -> Function:
 
     XLA then writes each call out, so none costs time in training.
     """
-    return cast(Function, tf.function(function, jit_compile=True, autograph=False))
+    traced = functools.cache(lambda device: jitted(function))
+    return cast(Function, lambda *arguments: traced(devices.current())(*arguments))
+
+
+def jitted(function: Callable[..., Any]) -> Any:
+    """It keeps the shape of the device for which it is first called."""
+    return tf.function(function, jit_compile=True, autograph=False)
 
 
 def own_gradient(function: Callable[..., tuple[Any, Any]]) -> Callable[..., Any]:

@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 import psutil
+from packaging.requirements import Requirement
 
 MEMORY_LIMITS = [
     Path("/sys/fs/cgroup/memory.max"),
@@ -37,3 +39,18 @@ def cards() -> list[int]:
         return []
     answer = subprocess.run(query + [f"--id={visible}"] * bool(visible), capture_output=True)
     return [int(line) << 20 for line in answer.stdout.splitlines() if line.strip().isdigit()]
+
+
+def has_cuda_libraries() -> bool:
+    """Whether all that `tensorflow[and-cuda]` adds is installed. PyTorch brings only some of it."""
+    try:
+        needed = [
+            need
+            for need in map(Requirement, metadata.requires("tensorflow") or [])
+            if need.marker
+            and need.marker.evaluate({"extra": "and-cuda"})
+            and not need.marker.evaluate({"extra": ""})
+        ]
+        return bool(needed) and all(metadata.version(n.name) in n.specifier for n in needed)
+    except metadata.PackageNotFoundError:
+        return False

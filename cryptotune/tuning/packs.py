@@ -20,7 +20,7 @@ this, and longer than one worker's share of all that waits."""
 class Pack:
     trials: tuple[Trial, ...]
     width: int = 1
-    """How many of them train side by side."""
+    """The most that train side by side. The engine takes fewer lanes for fewer trials."""
     deadline: float = math.inf
     """The `time.time()` at which to save and leave what is unfinished."""
 

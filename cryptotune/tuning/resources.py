@@ -3,7 +3,6 @@
 import os
 import sys
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from cryptotune.architectures import activation_values, multiply_adds
 from cryptotune.errors import InputError, unknown
@@ -14,7 +13,10 @@ DEVICES = ("auto", "cpu", "gpu")
 WORKER_BYTES = 2_000_000_000
 WORKERS_PER_GPU = 2
 """One trains while the other compiles or writes to the store."""
-MAX_WIDTH = 16
+MAX_WIDTH, MAX_SMALL_WIDTH = 16, 64
+"""A card is filled by fewer lanes of a large network than of a small one."""
+SMALL = 500_000
+"""Multiply-adds in a forecast."""
 CALLERS_SESSION = "the open Ray session"
 
 
@@ -44,19 +46,22 @@ class Resources:
         return {"CPU": 1, "GPU": 1 / WORKERS_PER_GPU} if self.device == "gpu" else {"CPU": 1}
 
     def width(self, trial: Trial) -> int:
-        """How many trials train side by side. On a CPU, one at a time is as fast as several."""
+        """The most trials that train side by side. On a CPU, one at a time is as fast."""
         if self.device != "gpu" or trial.settings is None:
             return 1
         # Half of a worker's share is left to CUDA's context and XLA's scratch space.
         lanes = self.card_bytes // (2 * WORKERS_PER_GPU) // lane_bytes(trial)
-        return min(MAX_WIDTH, 1 << max(lanes.bit_length() - 1, 0))
+        small = (
+            multiply_adds(trial.layers, len(trial.dataset.features), trial.cell.lookback) < SMALL
+        )
+        return min(MAX_SMALL_WIDTH if small else MAX_WIDTH, 1 << max(lanes.bit_length() - 1, 0))
 
 
 def lane_bytes(trial: Trial) -> int:
     """A generous estimate of the memory that one trial takes on a card, in float32."""
     weights = multiply_adds(trial.layers, len(trial.dataset.features), 2)
     values = activation_values(trial.layers, trial.cell.lookback) * max(trial.cell.batch_size, 256)
-    # Weights: old and new with two moments each, the gradient, and the best so far.
+    # Weights: old and new with two moments each, the gradient, and one copy for the best.
     # Values: before and after the activation, and a gradient for each.
     return 4 * (8 * weights + 4 * values)
 
@@ -90,7 +95,7 @@ def planned_resources(
     if address := cluster_address(address):
         return Resources(max(1, min(workers or 1, most)), device, address, counted=bool(workers))
     # Without the gpu extra's libraries, TensorFlow could not use a card that is there.
-    wanted = device == "gpu" or (device == "auto" and find_spec("nvidia"))
+    wanted = device == "gpu" or (device == "auto" and machine.has_cuda_libraries())
     cards = machine.cards() if wanted else []
     if device == "gpu" and not cards:
         raise InputError(

@@ -2,16 +2,16 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from cryptotune import baselines
 from cryptotune.errors import CryptotuneError
 from cryptotune.store import open_store
 from cryptotune.store.base import PATIENCE, PATIENCE_SECONDS
-from cryptotune.trials import Record, RunFolder
+from cryptotune.trials import Record, RunFolder, Trial
 from cryptotune.tuning.contract import Contract
-from cryptotune.tuning.packs import Pack
+from cryptotune.tuning.packs import Pack, program_of
 from cryptotune.tuning.session import WORKER_SETTINGS
 
 MAX_PROGRAMS = 48
@@ -56,6 +56,8 @@ class Worker:
         self.name = f"{socket.gethostname()}:{os.getpid()} ({device})"
         self.spent = False
         """It holds so many compiled programs that a fresh process should take its place."""
+        self._widest: dict[Hashable, int] = {}
+        """The lanes left to each program that has run out of the device's memory."""
 
     def run(self, pack: Pack) -> Iterator[str]:
         """Finish the pack's trials, yielding each one's key once its record is stored."""
@@ -66,17 +68,27 @@ class Worker:
     def _results(self, pack: Pack) -> Iterator[tuple[Record, bytes | None]]:
         folder = self._folder
         samples = folder.samples(pack.trials[0].dataset)
-        # Checked as late as possible: another driver may be working on the same run.
-        trials = (trial for trial in pack.trials if folder.record(trial.key) is None)
         if pack.trials[0].settings is None:
-            yield from ((baselines.fit(trial, samples), None) for trial in trials)
+            yield from ((baselines.fit(trial, samples), None) for trial in self._missing(pack))
             return
 
-        from cryptotune.tuning.loaded import keras_model, program, training
+        from cryptotune.tuning.loaded import devices, keras_model, program, training
 
-        checkpoints = folder.store.under("checkpoints")
-        for trained in training.train(trials, samples, pack.width, checkpoints, pack.deadline):
-            record = trained.record
-            kept = record.trial.stage == "rerun" and record.status == "ok"
-            yield record, keras_model.to_file(record.trial, trained.weights) if kept else None
+        checkpoints, kind = folder.store.under("checkpoints"), program_of(pack.trials[0])
+        while True:
+            trials, width = self._missing(pack), min(pack.width, self._widest.get(kind, pack.width))
+            try:
+                for trained in training.train(trials, samples, width, checkpoints, pack.deadline):
+                    record, weights = trained.record, trained.weights
+                    kept = record.trial.stage == "rerun" and record.status == "ok"
+                    yield record, keras_model.to_file(record.trial, weights) if kept else None
+                break
+            except devices.OutOfMemoryError as error:
+                if error.lanes == 1:
+                    raise
+                self._widest[kind] = error.lanes // 2
         self.spent = program.compiled_count() > MAX_PROGRAMS
+
+    def _missing(self, pack: Pack) -> Iterator[Trial]:
+        """Checked as late as possible: another driver may be working on the same run."""
+        return (trial for trial in pack.trials if self._folder.record(trial.key) is None)
