@@ -13,19 +13,23 @@ from cryptotune.trials.plan import CoinBars
 from cryptotune.tuning import loaded  # noqa: F401  It sets this process up as a worker's.
 
 from cryptotune.engine import devices  # isort: skip
-from cryptotune.engine.lanes import Call, Lanes, network_of  # isort: skip
+from cryptotune.engine.lanes import Lanes, network_of  # isort: skip
 from cryptotune.engine.learner import Learner  # isort: skip
-from cryptotune.engine.tracing import own_settings  # isort: skip
+from cryptotune.engine.tracing import Call, own_settings  # isort: skip
 
 DEFAULT_BARS = 10_080
 
 
 @cache
-def grid(model: str, lookback: int, bars: int, epochs: int) -> tuple[list[Trial], Samples]:
-    """The default study's 80 cells for one model, on simulated bars, without early stopping."""
-    settings = {"models": [model], "baselines": [], "patience": None, "space.lookback": lookback}
+def grid(model: str, bars: int, epochs: int) -> tuple[list[Trial], Samples]:
+    """The default study's 80 cells on simulated bars, without early stopping.
+
+    `model` includes its look-back, as in `gru-4`.
+    """
+    name, lookback = model.split("-")
+    settings = {"models": [name], "patience": None, "space.lookback": int(lookback)}
     frame = simulate("sim-pattern", bars, 0).frame
-    plan = Plan.of(load_study({}, settings), {"coin": CoinBars(frame, "1m")})
+    plan = Plan.of(load_study({"baselines": []}, settings), {"coin": CoinBars(frame, "1m")})
     contest = next(contests_of(plan))
     trials = [contest.search_trial(cell, epochs) for cell in contest.space.cells()]
     return trials, Samples(frame, contest.dataset)
@@ -36,7 +40,6 @@ class Shape:
     """What decides a program."""
 
     model: str
-    lookback: int
     batch_size: int = 32
     lanes: int = 16
     softmax: bool = False

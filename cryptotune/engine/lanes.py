@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -15,8 +14,8 @@ from cryptotune.engine.learner import Arrays, Learner, epoch_order
 from cryptotune.engine.network import Network
 from cryptotune.engine.optimizers import Slot
 from cryptotune.engine.products import Tensors
-from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, forecaster, trainer
-from cryptotune.engine.tracing import compiled, own_settings
+from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, chooser, forecaster, trainer
+from cryptotune.engine.tracing import Call
 from cryptotune.trials import Trial
 
 MIN_CAPACITY = 2**14
@@ -29,17 +28,6 @@ def network_of(trial: Trial) -> Network:
         for layer in trial.layers
     )
     return Network(layers, len(trial.dataset.features), trial.cell.lookback, devices.current())
-
-
-class Call(NamedTuple):
-    """A compiled function with its arguments."""
-
-    function: Any
-    arguments: tuple[Any, ...]
-
-    @own_settings()
-    def run(self) -> Any:
-        return self.function(*self.arguments)
 
 
 class Lanes:
@@ -87,7 +75,7 @@ class Lanes:
         if len(lanes) in (0, self._used):
             return new if lanes else old
         chosen = np.array([[lane in lanes] for lane in self._pad])
-        return Call(_either, (tf.constant(chosen), new, old)).run()
+        return Call(chooser(self._program), (tf.constant(chosen), new, old)).run()
 
     @property
     def _steps_per_epoch(self) -> int:
@@ -107,11 +95,10 @@ class Lanes:
         self, slots: Tensors, learners: Sequence[Learner], epochs: int
     ) -> tuple[Tensors, np.ndarray]:
         """The slots after that many more epochs, and each epoch's mean loss (epochs, L)."""
-        triples, errors = self.training(slots, learners, epochs).run()
+        *slots, errors = self.training(slots, learners, epochs).run()
         steps = self._steps_per_epoch
         errors = np.asarray(errors)[: epochs * steps].reshape(epochs, steps, len(self._pad))
-        losses = errors.sum(axis=1, dtype=float) / len(self._samples.train)
-        return [x for slot in triples for x in slot], losses
+        return slots, errors.sum(axis=1, dtype=float) / len(self._samples.train)
 
     def training(self, slots: Tensors, learners: Sequence[Learner], epochs: int) -> Call:
         """The call that `train` makes."""
@@ -134,8 +121,8 @@ class Lanes:
 
     def forecast(self, weights: Tensors, origins: np.ndarray) -> np.ndarray:
         """Each lane's forecasts in price units, (L, origins)."""
-        outputs = np.asarray(self.forecasting(weights, origins).run())
-        used = outputs[: math.ceil(len(origins) / FORECAST_BATCH)]
+        (outputs,) = self.forecasting(weights, origins).run()
+        used = np.asarray(outputs)[: math.ceil(len(origins) / FORECAST_BATCH)]
         by_lane = used.swapaxes(0, 1).reshape(len(self._pad), -1)
         return self._samples.prices(origins, by_lane[:, : len(origins)])
 
@@ -146,11 +133,6 @@ class Lanes:
         steps = math.ceil(len(origins) / FORECAST_BATCH)
         counts = map(tf.constant, (batches.reshape(-1, FORECAST_BATCH), steps))
         return Call(forecaster(self._program), (weights, self._knobs, self._inputs, *counts))
-
-
-@compiled
-def _either(chosen: tf.Tensor, new: Tensors, old: Tensors) -> Tensors:
-    return [tf.where(chosen, *pair) for pair in zip(new, old, strict=True)]
 
 
 def _each_kind(convert: Callable[[Arrays], Arrays], arrays: Arrays, count: int) -> Arrays:

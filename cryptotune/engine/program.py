@@ -140,3 +140,13 @@ def forecaster(program: Program) -> Callable[..., tf.Tensor]:
         return tf.while_loop(lambda i, *_: i < steps, step, (0, outputs))[1].stack()
 
     return jitted(forecast)
+
+
+@functools.cache
+def chooser(program: Program) -> Callable[..., Tensors]:
+    """A function that takes new weights in the `chosen` lanes (L, 1), and old ones elsewhere."""
+
+    def choose(chosen: tf.Tensor, new: Tensors, old: Tensors) -> Tensors:
+        return [tf.where(chosen, *pair) for pair in zip(new, old, strict=True)]
+
+    return jitted(choose)

@@ -6,7 +6,7 @@ TensorFlow takes 5 ms to translate each tanh, root or barrier for XLA, as long a
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import tensorflow as tf
 
@@ -51,3 +51,22 @@ def own_settings() -> Iterator[None]:
     finally:
         logger.setLevel(level)
         config.enable_tensor_float_32_execution(tf32)
+
+
+_traces: dict[Any, Any] = {}
+
+
+class Call(NamedTuple):
+    """A `jitted` function with its arguments, whose shapes are the same in each of its calls."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+
+    @own_settings()
+    def run(self) -> list[tf.Tensor]:
+        """The results, flat. TensorFlow's own call would spend 0.7 ms on finding the trace."""
+        if self.function not in _traces:
+            _traces[self.function] = self.function.get_concrete_function(*self.arguments)
+        trace = _traces[self.function]
+        tensors = *tf.nest.flatten(self.arguments), *trace.captured_inputs
+        return list(trace.inference_fn.call_flat(*tensors))
