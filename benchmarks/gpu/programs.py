@@ -69,4 +69,5 @@ class CardPack:
 @devices.shaped_for(devices.GPU)
 def exported(call: Call) -> str:
     """The call's program in StableHLO, which any client of XLA can compile."""
+    call.traced()
     return call.function.experimental_get_compiler_ir(*call.arguments)(stage="stablehlo")

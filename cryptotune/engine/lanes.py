@@ -19,6 +19,8 @@ from cryptotune.engine.tracing import Call
 from cryptotune.trials import Trial
 
 MIN_CAPACITY = 2**14
+ALIGNMENT = 64
+"""In bytes, as TensorFlow needs it."""
 
 
 def network_of(trial: Trial) -> Network:
@@ -28,6 +30,17 @@ def network_of(trial: Trial) -> Network:
         for layer in trial.layers
     )
     return Network(layers, len(trial.dataset.features), trial.cell.lookback, devices.current())
+
+
+class _Shared:
+    """An array of rows and a tensor over the same memory. `tf.constant` would copy it twice."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        size = 4 * math.prod(shape)
+        room = np.zeros(size + ALIGNMENT, np.uint8)
+        start = -room.ctypes.data % ALIGNMENT
+        self.array = room[start : start + size].view(np.int32).reshape(shape)
+        self.tensor = tf.experimental.dlpack.from_dlpack(self.array.__dlpack__())
 
 
 class Lanes:
@@ -41,7 +54,8 @@ class Lanes:
         self._program = Program(network_of(trials[0]), softmax, width, capacity)
         self._batch_size = trials[0].cell.batch_size
         steps = self._program.max_steps(self._batch_size)
-        self._batches = np.full((steps, width, self._batch_size), -1, np.int32)
+        self._batches = _Shared((steps, width, self._batch_size))
+        self._origins = _Shared((capacity // FORECAST_BATCH, FORECAST_BATCH))
         self._inputs = tf.constant(_padded(samples.inputs, capacity))
         targets = np.zeros(capacity, np.float32)
         targets[samples.train] = samples.targets(samples.train)
@@ -84,7 +98,7 @@ class Lanes:
     @property
     def max_epochs(self) -> int:
         """The most that one call of `train` can take."""
-        return len(self._batches) // self._steps_per_epoch
+        return len(self._batches.array) // self._steps_per_epoch
 
     def compile(self, slots: Tensors, learners: Sequence[Learner]) -> None:
         """Make calls of no steps, so that no trial's time includes compiling."""
@@ -101,7 +115,7 @@ class Lanes:
         return slots, errors.sum(axis=1, dtype=float) / len(self._samples.train)
 
     def training(self, slots: Tensors, learners: Sequence[Learner], epochs: int) -> Call:
-        """The call that `train` makes."""
+        """The call that `train` makes. The next one overwrites its batches."""
         origins, steps = self._samples.train, self._steps_per_epoch
         alike: defaultdict[tuple[int, bool, int], list[int]] = defaultdict(list)
         for lane, i in enumerate(self._pad):
@@ -112,10 +126,11 @@ class Lanes:
         for (*_, done), lanes in alike.items():
             for i in range(epochs):
                 order[: len(origins)] = epoch_order(learners[lanes[0]].trial, origins, done + i)
-                self._batches[i * steps : (i + 1) * steps, lanes] = order.reshape(steps, 1, -1)
+                rows = self._batches.array[i * steps : (i + 1) * steps]
+                rows[:, lanes] = order.reshape(steps, 1, -1)
         triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
         updates = np.array([learners[i].epochs * steps for i in self._pad], np.int32)
-        counts = map(tf.constant, (self._batches, epochs * steps, updates))
+        counts = self._batches.tensor, tf.constant(epochs * steps), tf.constant(updates)
         arguments = triples, self._knobs, self._inputs, self._targets, *counts
         return Call(trainer(self._program, self._batch_size), arguments)
 
@@ -127,11 +142,10 @@ class Lanes:
         return self._samples.prices(origins, by_lane[:, : len(origins)])
 
     def forecasting(self, weights: Tensors, origins: np.ndarray) -> Call:
-        """The call that `forecast` makes."""
-        batches = np.full(self._program.capacity, self._samples.windows[0], np.int32)
-        batches[: len(origins)] = origins
-        steps = math.ceil(len(origins) / FORECAST_BATCH)
-        counts = map(tf.constant, (batches.reshape(-1, FORECAST_BATCH), steps))
+        """The call that `forecast` makes. The next one overwrites its origins."""
+        rows = self._origins.array.reshape(-1)
+        rows[: len(origins)], rows[len(origins) :] = origins, self._samples.windows[0]
+        counts = self._origins.tensor, tf.constant(math.ceil(len(origins) / FORECAST_BATCH))
         return Call(forecaster(self._program), (weights, self._knobs, self._inputs, *counts))
 
 

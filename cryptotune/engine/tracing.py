@@ -42,14 +42,12 @@ def own_gradient(function: Callable[..., tuple[Any, Any]]) -> Callable[..., Any]
 @contextmanager
 def own_settings() -> Iterator[None]:
     """For compiling and running a program. They are undone, as the process may be the user's."""
-    logger, config = tf.get_logger(), tf.config.experimental
-    level, tf32 = logger.level, config.tensor_float_32_execution_enabled()
-    logger.setLevel("ERROR")  # It takes programs of several sizes for needless retracing.
+    config = tf.config.experimental
+    tf32 = config.tensor_float_32_execution_enabled()
     config.enable_tensor_float_32_execution(False)
     try:
         yield
     finally:
-        logger.setLevel(level)
         config.enable_tensor_float_32_execution(tf32)
 
 
@@ -64,9 +62,18 @@ class Call(NamedTuple):
 
     @own_settings()
     def run(self) -> list[tf.Tensor]:
-        """The results, flat. TensorFlow's own call would spend 0.7 ms on finding the trace."""
-        if self.function not in _traces:
-            _traces[self.function] = self.function.get_concrete_function(*self.arguments)
-        trace = _traces[self.function]
+        """The results, flat. TensorFlow's own call would take longer to find the trace."""
+        trace = self.traced()
         tensors = *tf.nest.flatten(self.arguments), *trace.captured_inputs
         return list(trace.inference_fn.call_flat(*tensors))
+
+    def traced(self) -> Any:
+        if self.function not in _traces:
+            logger = tf.get_logger()
+            level = logger.level
+            logger.setLevel("ERROR")  # It takes pieces of several sizes for needless retracing.
+            try:
+                _traces[self.function] = self.function.get_concrete_function(*self.arguments)
+            finally:
+                logger.setLevel(level)
+        return _traces[self.function]

@@ -1,4 +1,7 @@
-"""The engine against plain Keras, from the same weights and batches."""
+"""The engine against plain Keras, from the same weights and batches.
+
+Each check runs the programs for a CPU, and those for a card, here on the CPU.
+"""
 
 import numpy as np
 import pytest
@@ -89,17 +92,26 @@ def check(model, lookback, optimizers, activations, batch_size=BATCH):
         cells = [cell for cell in contest.space.cells() if cell.activation == activation]
         trials = [contest.search_trial(cell, EPOCHS) for cell in cells]
         oracle = Oracle(trials[0], samples)
-        for trial, trained in zip(trials, training.train(trials, samples), strict=True):
+        alone = list(training.train(trials, samples))
+        with devices.shaped_for(devices.GPU):
+            side_by_side = list(training.train(trials, samples, len(trials)))
+        for trial, *both in zip(trials, alone, side_by_side, strict=True):
             expected, losses = oracle.fit(trial)
-            start = initial_weights(network_of(trial), trial.seed)
-            moved, error = (
-                np.concatenate([(a - b).ravel() for a, b in zip(weights, expected, strict=True)])
-                for weights in (start, trained.weights)
-            )
-            # Against the distance travelled, since some cells move their weights very little.
-            assert np.linalg.norm(error) < 2e-3 * np.linalg.norm(moved), trial.cell
-            assert np.quantile(np.abs(error), 0.999) < 2e-6, trial.cell
-            np.testing.assert_allclose(trained.record.losses, losses, rtol=2e-5)
+            for trained in both:
+                compare(trained, expected, losses)
+
+
+def compare(trained, expected, losses):
+    trial = trained.record.trial
+    start = initial_weights(network_of(trial), trial.seed)
+    moved, error = (
+        np.concatenate([(a - b).ravel() for a, b in zip(weights, expected, strict=True)])
+        for weights in (start, trained.weights)
+    )
+    # Against the distance travelled, since some cells move their weights very little.
+    assert np.linalg.norm(error) < 2e-3 * np.linalg.norm(moved), trial.cell
+    assert np.quantile(np.abs(error), 0.999) < 2e-6, trial.cell
+    np.testing.assert_allclose(trained.record.losses, losses, rtol=2e-5)
 
 
 @pytest.mark.parametrize("lookback", [1, 3])
@@ -113,12 +125,9 @@ def test_long_windows_give_keras_weights(model):
     check(model, 9, ["adam"], ["tanh", "softmax"])
 
 
-def test_a_loop_as_it_is_written_for_a_card_gives_keras_weights(monkeypatch):
-    monkeypatch.setattr(devices, "gpus", lambda: ["card"])
-    check("lstm", 7, ["rmsprop"], ["tanh"])
-
-
-@pytest.mark.parametrize(("merge_mode", "lookback"), [("sum", 2), ("mul", 6), ("ave", 4)])
+@pytest.mark.parametrize(
+    ("merge_mode", "lookback"), [("sum", 2), ("mul", 6), ("ave", 4), ("concat", 9)]
+)
 def test_a_users_layer_list_gives_keras_weights(merge_mode, lookback):
     layers = [
         {"type": "conv1d", "filters": 5, "kernel_size": 3},

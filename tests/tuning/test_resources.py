@@ -1,8 +1,10 @@
 """Which workers a search gets, here and on a cluster, and how wide its packs are."""
 
+from importlib import metadata
 from unittest.mock import Mock
 
 import pytest
+from packaging.requirements import Requirement
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.store import DiskStore
@@ -49,6 +51,23 @@ def test_local_gpus_come_from_nvidia_smi(monkeypatch, tmp_path):
     assert planned_resources(9, 9, "gpu") == Resources(4, "gpu", card_bytes=8 << 30)
 
 
+@pytest.mark.parametrize(("missing", "device"), [(None, "gpu"), ("nvidia-cuda-nvcc", "cpu")])
+def test_auto_takes_a_card_only_with_all_of_tensorflows_libraries(
+    missing, device, monkeypatch, tmp_path
+):
+    """PyTorch brings NVIDIA's libraries too, but not its compiler."""
+    (tmp_path / "nvidia").mkdir()
+    for need in map(Requirement, metadata.requires("tensorflow")):
+        if need.name.startswith("nvidia") and not (missing and need.name.startswith(missing)):
+            (version,) = (bound.version for bound in need.specifier if bound.operator == ">=")
+            info = tmp_path / f"{need.name.replace('-', '_')}-{version}.dist-info"
+            info.mkdir()
+            (info / "METADATA").write_text(f"Name: {need.name}\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(machine, "cards", lambda: [8 << 30])
+    assert planned_resources(9).device == device
+
+
 @pytest.mark.parametrize(("limit", "workers"), [("max", 50), (str(21 * 10**9), 10), ("1000", 1)])
 def test_a_machine_of_many_cores_gets_the_workers_that_fit_its_memory_and_its_containers(
     limit, workers, monkeypatch, tmp_path
@@ -90,7 +109,7 @@ def test_packs_narrow_as_networks_grow_and_cards_shrink():
         trial = contest.search_trial(next(iter(contest.space.cells())), 1)
         return Resources(1, device, card_bytes=gigabytes << 30).width(trial)
 
-    assert width(8, 15) == 16
+    assert (width(8, 15), width(64, 79)) == (64, 16)
     assert 16 > width(512, 22) > width(512, 8) >= width(2048, 8) == 1
     assert width(8, 15, "cpu") == 1
 

@@ -19,14 +19,13 @@ from contents import Bundle, Manifest, Program
 
 ENGINE = ("float32", "")
 VARIANTS = {
-    "TF32": ("tf32", ""),
+    "tf32": ("tf32", ""),
     "autotuned": ("float32", "--xla_gpu_deterministic_ops=false"),
-    "loop as one graph": ("float32", "--xla_gpu_enable_command_buffer=+WHILE"),
+    "one-graph": ("float32", "--xla_gpu_enable_command_buffer=+WHILE"),
     "bfloat16": ("bf16", ""),
-    "bfloat16, 3 passes": ("bf16x3", ""),
+    "bfloat16x3": ("bf16x3", ""),
 }
 """The precision of the products, and the flags that follow the engine's."""
-PROCESSES = (1, 2, 4, 8, 16)
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 DIED = "Its process ended, with the message above."
 
@@ -62,9 +61,9 @@ def unpack_wheels(folder: Path) -> None:
                 archive.extractall(folder)
 
 
-def fitted(grid: list[Program], seconds: float, end: float) -> tables.Peer:
+def fitted(grid: list[Program], processes: int, seconds: float, end: float) -> tables.Peer:
     """Keras's times for each model and batch size, with ever more processes while that helps."""
-    counts, peer = [count for count in PROCESSES if count <= CORES], {}
+    counts, peer = [2**power for power in range(processes.bit_length())], {}
     with tempfile.TemporaryDirectory() as site, ExitStack() as stack:
         unpack_wheels(Path(site))
         path = os.pathsep.join(filter(None, [site, os.environ.get("PYTHONPATH")]))
@@ -99,6 +98,8 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="compare results, and time nothing")
     parser.add_argument("--minutes", type=float, default=7.5, help="the most that timing may take")
     parser.add_argument("--seconds", type=float, default=1, help="about how long each is timed")
+    parser.add_argument("--processes", type=int, default=min(CORES, 16), help="Keras's most")
+    parser.add_argument("--variants", nargs="*", choices=VARIANTS, default=list(VARIANTS))
     options = parser.parse_args()
     manifest, began = Bundle().manifest(), time.monotonic()
     seconds, end = (
@@ -113,12 +114,12 @@ def main() -> None:
     passed = tables.print_check(manifest.programs, results)
     if not options.check:
         grid, widths = ([p for p in manifest.programs if r in p.roles] for r in ("grid", "widths"))
-        peer = fitted(grid, seconds, share(0.65))
+        peer = fitted(grid, options.processes, seconds, share(0.65))
         tables.print_grid(grid, manifest.samples, results, peer)
-        variants = {"the engine": results}
-        for i, (name, variant) in enumerate(VARIANTS.items()):
-            until = share(1 / (len(VARIANTS) - i))
-            variants[name] = replayed(manifest, widths, variant, seconds / 2, until)
+        variants = {"engine": results}
+        for i, name in enumerate(options.variants):
+            until = share(1 / (len(options.variants) - i))
+            variants[name] = replayed(manifest, widths, VARIANTS[name], seconds / 2, until)
         tables.print_widths(widths, variants)
         passed &= bool(peer)
     print(f"\nIt took {time.monotonic() - began:.0f} s on {CORES} cores.")
