@@ -31,21 +31,22 @@ def main() -> None:
     parser.add_argument("--cards", nargs="+", choices=absent.CARDS, default=list(absent.CARDS))
     parser.add_argument("--lanes", type=int, default=16)
     parser.add_argument("--batch-size", type=int, choices=[16, 32, 64, 128], default=32)
+    parser.add_argument("--softmax", action="store_true", help="which has programs of its own")
     parser.add_argument("--python", default=sys.executable, help="one with JAX's CUDA plugin")
     options = parser.parse_args()
 
     columns = "kernels a step", "MB moved a step", "MB of buffers", "MB set aside"
     print_row("model", "look-back", "card", *columns, heading=True)
-    over = []
+    usual, over = options.lanes == 16 and not options.softmax, []
     for name in options.programs:
         trials, samples = grid(name, DEFAULT_BARS, 1)
-        cells = Shape(name, options.batch_size).cells(trials)
+        cells = Shape(name, options.batch_size, softmax=options.softmax).cells(trials)
         program = exported(CardPack(cells, samples, options.lanes).training(1))
         for card in options.cards:
             step, memory = compiled(options.python, card, program)
             sizes = step.bytes, memory, options.lanes * lane_bytes(cells[0])
             print_row(*name.split("-"), card, step.kernels, *(f"{x / 1e6:,.0f}" for x in sizes))
-            if options.lanes == 16 and step.kernels > MOST_KERNELS.get(name, step.kernels):
+            if usual and step.kernels > MOST_KERNELS.get(name, step.kernels):
                 over.append(f"{name} on the {card} has over {MOST_KERNELS[name]} kernels a step.")
     sys.exit("\n".join(over) or None)
 

@@ -1,5 +1,6 @@
 """What a worker does with a pack. It reads the run's bars and writes its records itself."""
 
+import gc
 import os
 import socket
 from collections.abc import Hashable, Iterator
@@ -87,6 +88,7 @@ class Worker:
                 if error.lanes == 1:
                     raise
                 self._widest[kind] = error.lanes // 2
+            gc.collect()  # The error's traceback may still hold the device's arrays.
         self.spent = program.compiled_count() > MAX_PROGRAMS
 
     def _missing(self, pack: Pack) -> Iterator[Trial]:

@@ -36,10 +36,8 @@ def main() -> None:
     for line in sys.stdin:
         name, batch_size, seconds = json.loads(line)
         if kind != (name, batch_size):
-            kind, model = (
-                (name, batch_size),
-                keras.models.model_from_json(manifest.keras_models[name]),
-            )
+            kind = name, batch_size
+            model = keras.models.model_from_json(manifest.keras_models[name])
             steps = manifest.steps_per_execution
             model.compile(
                 keras.optimizers.SGD(1e-3), "mse", steps_per_execution=steps, jit_compile=True
