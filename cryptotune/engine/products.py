@@ -67,20 +67,23 @@ def columns(x: tf.Tensor) -> tf.Tensor:
 
 
 def apart(arrays: Tensors) -> Tensors:
-    """The same arrays, which XLA must finish before it uses any, and cannot fuse with a use.
+    """Behind a barrier, unless the device is better off fusing."""
+    return arrays if devices.current().fuses else _barrier(arrays)
 
-    A device that is better off fusing gets no such barrier.
-    """
-    if devices.current().fuses:
-        return arrays
+
+def _barrier(arrays: Tensors) -> Tensors:
+    """The same arrays, which XLA must finish before it uses any, and cannot fuse with a use."""
     pairs = zip(xla.optimization_barrier(*arrays), arrays, strict=True)
     return [tf.ensure_shape(finished, array.shape) for finished, array in pairs]
 
 
 @compiled
 def joined(arrays: Sequence[tf.Tensor], axis: int) -> tf.Tensor:
-    """Fused with a neighbour, a concatenation would copy value by value."""
-    return apart([tf.concat(apart(list(arrays)), axis)])[0] if len(arrays) > 1 else arrays[0]
+    """A concatenation that no use is fused with.
+
+    A CPU would copy it value by value. On a GPU, a sum over it would become a kernel for each part.
+    """
+    return _barrier([tf.concat(apart(list(arrays)), axis)])[0] if len(arrays) > 1 else arrays[0]
 
 
 @compiled

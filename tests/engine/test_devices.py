@@ -103,7 +103,7 @@ def test_a_process_that_has_traced_for_a_cpu_leaves_no_barrier_in_a_cards_progra
             function, arguments = lanes.training(lanes.stacked([learner.slots]), [learner], 1)
             return function.experimental_get_compiler_ir(*arguments)().count("opt-barrier")
 
-    (trial,), samples = trials_of(space={"lookback": 3})
+    (trial,), samples = trials_of()
     assert barriers(devices.CPU) > barriers(devices.GPU) == 0
 
 
