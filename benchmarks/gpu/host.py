@@ -74,10 +74,11 @@ def measured(model: str, seeds: int, width: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["gru-4", "cnn_gru-4"], help="MODEL-LOOKBACK")
+    models = parser.parse_args().models
     os.environ.update(WORKER_SETTINGS)  # Or idle threads would spin, and count as work.
     columns = "an epoch to be shuffled, ms", "one shuffled before, ms", "validation, ms"
     print_row("model", "pack", *columns, heading=True)
-    for model in parser.parse_args().models:
+    for model in models:
         for pack, seeds, width in (("16 cells", 1, 16), ("10 reruns", 10, 10)):
             print_row(model, pack, *(f"{x:.2f}" for x in measured(model, seeds, width)))
 

@@ -114,7 +114,7 @@ def main() -> None:
     passed = tables.print_check(manifest.programs, results)
     if not options.check:
         grid, widths = ([p for p in manifest.programs if r in p.roles] for r in ("grid", "widths"))
-        peer = fitted(grid, options.processes, seconds, share(0.65))
+        peer = fitted(grid, options.processes, seconds, share(0.75))
         tables.print_grid(grid, manifest.samples, results, peer)
         variants = {"engine": results}
         for i, name in enumerate(options.variants):
