@@ -117,8 +117,9 @@ def main() -> None:
         peer = fitted(grid, options.processes, seconds, share(0.75))
         tables.print_grid(grid, manifest.samples, results, peer)
         variants = {"engine": results}
-        for i, name in enumerate(options.variants):
-            until = share(1 / (len(options.variants) - i))
+        for name in options.variants:
+            # With equal shares of a short time, none might get past its compiles.
+            until = share(1 if name == options.variants[-1] else 0.5)
             variants[name] = replayed(manifest, widths, VARIANTS[name], seconds / 2, until)
         tables.print_widths(widths, variants)
         passed &= bool(peer)
