@@ -1,23 +1,26 @@
 """Trials side by side on the device: moves their arrays there, and calls their program."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from cryptotune.architectures import Dropout
 from cryptotune.data.samples import Samples
-from cryptotune.engine import activations, optimizers
+from cryptotune.engine import activations, devices, optimizers
 from cryptotune.engine.learner import Arrays, Learner, epoch_order
 from cryptotune.engine.network import Network
 from cryptotune.engine.optimizers import Slot
 from cryptotune.engine.products import Tensors
-from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, forecaster, trainer
-from cryptotune.engine.tracing import own_settings
+from cryptotune.engine.program import FORECAST_BATCH, Knobs, Program, chooser, forecaster, trainer
+from cryptotune.engine.tracing import Call
 from cryptotune.trials import Trial
 
 MIN_CAPACITY = 2**14
+ALIGNMENT = 64
+"""In bytes, as TensorFlow needs it."""
 
 
 def network_of(trial: Trial) -> Network:
@@ -26,19 +29,33 @@ def network_of(trial: Trial) -> Network:
         layer.model_copy(update={"rate": 0.0}) if isinstance(layer, Dropout) else layer
         for layer in trial.layers
     )
-    return Network(layers, len(trial.dataset.features), trial.cell.lookback)
+    return Network(layers, len(trial.dataset.features), trial.cell.lookback, devices.current())
+
+
+class _Shared:
+    """An array of rows and a tensor over the same memory. `tf.constant` would copy it twice."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        size = 4 * math.prod(shape)
+        room = np.zeros(size + ALIGNMENT, np.uint8)
+        start = -room.ctypes.data % ALIGNMENT
+        self.array = room[start : start + size].view(np.int32).reshape(shape)
+        self.tensor = tf.experimental.dlpack.from_dlpack(self.array.__dlpack__())
 
 
 class Lanes:
-    """`trials` share a program. Spare lanes repeat the first, so every pack has one width."""
+    """`trials` share a program. Spare lanes repeat the first."""
 
     def __init__(self, trials: Sequence[Trial], samples: Samples, width: int) -> None:
-        self._samples = samples
+        self._samples, self._used = samples, len(trials)
         self._pad = [*range(len(trials)), *[0] * (width - len(trials))]
         capacity = max(MIN_CAPACITY, 2 ** math.ceil(math.log2(len(samples.close))))
         softmax = trials[0].cell.activation == "softmax"
         self._program = Program(network_of(trials[0]), softmax, width, capacity)
         self._batch_size = trials[0].cell.batch_size
+        steps = self._program.max_steps(self._batch_size)
+        self._batches = _Shared((steps, width, self._batch_size))
+        self._origins = _Shared((capacity // FORECAST_BATCH, FORECAST_BATCH))
         self._inputs = tf.constant(_padded(samples.inputs, capacity))
         targets = np.zeros(capacity, np.float32)
         targets[samples.train] = samples.targets(samples.train)
@@ -59,13 +76,20 @@ class Lanes:
         columns = zip(*(lanes[i] for i in self._pad), strict=True)
         return [tf.constant(np.stack(column)) for column in columns]
 
-    def unstacked(self, tensors: Tensors, lanes: Iterable[int]) -> list[Arrays]:
+    def unstacked(self, tensors: Tensors, lanes: Iterable[int]) -> dict[int, Arrays]:
         """The inverse of `stacked`, for those lanes."""
         layout, arrays = self._program.network.layout, [x.numpy() for x in tensors]
-        return [
-            _each_kind(layout.unpacked, [x[lane] for x in arrays], len(layout.groups))
+        return {
+            lane: _each_kind(layout.unpacked, [x[lane] for x in arrays], len(layout.groups))
             for lane in lanes
-        ]
+        }
+
+    def replaced(self, old: Tensors, new: Tensors, lanes: Collection[int]) -> Tensors:
+        """`old`, but `new` in those lanes."""
+        if len(lanes) in (0, self._used):
+            return new if lanes else old
+        chosen = np.array([[lane in lanes] for lane in self._pad])
+        return Call(chooser(self._program), (tf.constant(chosen), new, old)).run()
 
     @property
     def _steps_per_epoch(self) -> int:
@@ -74,52 +98,55 @@ class Lanes:
     @property
     def max_epochs(self) -> int:
         """The most that one call of `train` can take."""
-        return self._program.max_steps(self._batch_size) // self._steps_per_epoch
+        return len(self._batches.array) // self._steps_per_epoch
 
     def compile(self, slots: Tensors, learners: Sequence[Learner]) -> None:
         """Make calls of no steps, so that no trial's time includes compiling."""
         self.train(slots, learners, 0)
         self.forecast(slots[::3], self._samples.validation[:0])
 
-    @own_settings()
     def train(
         self, slots: Tensors, learners: Sequence[Learner], epochs: int
     ) -> tuple[Tensors, np.ndarray]:
         """The slots after that many more epochs, and each epoch's mean loss (epochs, L)."""
-        origins, size, steps = self._samples.train, self._batch_size, self._steps_per_epoch
-        width = self._program.lanes
-        order = np.full((len(learners), epochs, steps * size), -1, np.int32)
-        for lane, learner in zip(order, learners, strict=True):
-            for i in range(epochs):
-                lane[i, : len(origins)] = epoch_order(learner.trial, origins, learner.epochs + i)
-        batches = order[self._pad].reshape(width, epochs * steps, size).swapaxes(0, 1)
-        triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
-        triples, errors = trainer(self._program, size)(
-            triples,
-            self._knobs,
-            self._inputs,
-            self._targets,
-            tf.constant(_padded(batches, self._program.max_steps(size))),
-            tf.constant(epochs * steps),
-            tf.constant([learners[i].epochs * steps for i in self._pad]),
-        )
-        errors = errors.numpy()[: epochs * steps].reshape(epochs, steps, width)
-        return [x for slot in triples for x in slot], errors.sum(axis=1, dtype=float) / len(origins)
+        *slots, errors = self.training(slots, learners, epochs).run()
+        steps = self._steps_per_epoch
+        errors = np.asarray(errors)[: epochs * steps].reshape(epochs, steps, len(self._pad))
+        return slots, errors.sum(axis=1, dtype=float) / len(self._samples.train)
 
-    @own_settings()
+    def training(self, slots: Tensors, learners: Sequence[Learner], epochs: int) -> Call:
+        """The call that `train` makes. The next one overwrites its batches."""
+        origins, steps = self._samples.train, self._steps_per_epoch
+        alike: defaultdict[tuple[int, bool, int], list[int]] = defaultdict(list)
+        for lane, i in enumerate(self._pad):
+            alike[learners[i].trial.seed, learners[i].trial.shuffle, learners[i].epochs].append(
+                lane
+            )
+        order = np.full(steps * self._batch_size, -1, np.int32)
+        for (*_, done), lanes in alike.items():
+            for i in range(epochs):
+                order[: len(origins)] = epoch_order(learners[lanes[0]].trial, origins, done + i)
+                rows = self._batches.array[i * steps : (i + 1) * steps]
+                rows[:, lanes] = order.reshape(steps, 1, -1)
+        triples: list[Slot] = list(zip(slots[::3], slots[1::3], slots[2::3], strict=True))
+        updates = np.array([learners[i].epochs * steps for i in self._pad], np.int32)
+        counts = self._batches.tensor, tf.constant(epochs * steps), tf.constant(updates)
+        arguments = triples, self._knobs, self._inputs, self._targets, *counts
+        return Call(trainer(self._program, self._batch_size), arguments)
+
     def forecast(self, weights: Tensors, origins: np.ndarray) -> np.ndarray:
         """Each lane's forecasts in price units, (L, origins)."""
-        batches = np.full(self._program.capacity, self._samples.windows[0], np.int32)
-        batches[: len(origins)] = origins
-        outputs = forecaster(self._program)(
-            weights,
-            self._knobs,
-            self._inputs,
-            tf.constant(batches.reshape(-1, FORECAST_BATCH)),
-            tf.constant(math.ceil(len(origins) / FORECAST_BATCH)),
-        )
-        by_lane = outputs.numpy().swapaxes(0, 1).reshape(self._program.lanes, -1)
+        (outputs,) = self.forecasting(weights, origins).run()
+        used = np.asarray(outputs)[: math.ceil(len(origins) / FORECAST_BATCH)]
+        by_lane = used.swapaxes(0, 1).reshape(len(self._pad), -1)
         return self._samples.prices(origins, by_lane[:, : len(origins)])
+
+    def forecasting(self, weights: Tensors, origins: np.ndarray) -> Call:
+        """The call that `forecast` makes. The next one overwrites its origins."""
+        rows = self._origins.array.reshape(-1)
+        rows[: len(origins)], rows[len(origins) :] = origins, self._samples.windows[0]
+        counts = self._origins.tensor, tf.constant(math.ceil(len(origins) / FORECAST_BATCH))
+        return Call(forecaster(self._program), (weights, self._knobs, self._inputs, *counts))
 
 
 def _each_kind(convert: Callable[[Arrays], Arrays], arrays: Arrays, count: int) -> Arrays:
