@@ -60,7 +60,7 @@ def settings(options: argparse.Namespace, scratch: str) -> dict[str, str]:
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-        "XLA_FLAGS": compiler.flags(without=slows),
+        "XLA_FLAGS": compiler.flags(without=slows, deterministic=False),
     }
 
 

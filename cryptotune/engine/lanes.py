@@ -119,9 +119,8 @@ class Lanes:
         origins, steps = self._samples.train, self._steps_per_epoch
         alike: defaultdict[tuple[int, bool, int], list[int]] = defaultdict(list)
         for lane, i in enumerate(self._pad):
-            alike[learners[i].trial.seed, learners[i].trial.shuffle, learners[i].epochs].append(
-                lane
-            )
+            trial = learners[i].trial
+            alike[trial.seed, trial.shuffle, learners[i].epochs].append(lane)
         order = np.full(steps * self._batch_size, -1, np.int32)
         for (*_, done), lanes in alike.items():
             for i in range(epochs):

@@ -174,7 +174,7 @@ def test_weekday_bars_forecast_a_weekday(search, bars, horizon, day):
 
 def test_a_horizon_counts_only_open_bars_where_gaps_are_skipped(search):
     hours = pd.date_range(end="2024-07-12 22:00", periods=2000, freq="h", tz="UTC")
-    hours = hours[hours.weekday < 5]
+    hours = hours[hours.day_of_week < 5]
     frame = simulated(len(hours)).assign(timestamp=hours)
     forecast = search(frame, horizon=3).predict(frame)
     assert forecast["timestamp"].item() == pd.Timestamp("2024-07-15 01:00Z")

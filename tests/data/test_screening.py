@@ -211,7 +211,7 @@ def test_a_seam_is_judged_by_the_volatility_and_the_time_between(factor, days_la
 
 def test_only_a_gap_that_is_no_regular_closure_is_long():
     hours = pd.Series(pd.date_range("2024-01-01", periods=24 * 7 * 20, freq="h", tz="UTC"))
-    hours = hours[(hours.dt.weekday < 5) & hours.dt.hour.between(9, 16)]
+    hours = hours[(hours.dt.day_of_week < 5) & hours.dt.hour.between(9, 16)]
     hours = hours[~hours.between("2024-03-05", "2024-03-08") & (hours != "2024-02-01 12:00Z")]
     times = micros(hours)
     assert hours.iloc[after_long_gaps(times, "1h", times)].tolist() == [
