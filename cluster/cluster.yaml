@@ -76,8 +76,9 @@ head_start_ray_commands:
   - ray start --head --disable-usage-stats --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  # A worker offers what it has, since it may be any of the alternatives. It offers a GPU even if its
-  # driver is broken, so that the search reports that at once.
+  # A worker of the type gpu offers what it has, since it may be any of the alternatives. It offers a
+  # GPU even if its driver is broken, so that the search reports that at once.
   - >-
-    unset RAY_OVERRIDE_RESOURCES; cards=$(nvidia-smi --list-gpus | grep --count ^GPU);
-    ray start --address=$RAY_HEAD_IP:6379 --num-gpus=$((cards ? cards : 1))
+    if [ "${RAY_NODE_TYPE_NAME:-gpu}" = gpu ]; then unset RAY_OVERRIDE_RESOURCES;
+    cards=$(nvidia-smi --list-gpus | grep --count ^GPU); gpus=--num-gpus=$((cards ? cards : 1)); fi;
+    ray start --address=$RAY_HEAD_IP:6379 $gpus

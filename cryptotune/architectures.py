@@ -109,6 +109,11 @@ def multiply_adds(layers: tuple[Layer, ...], features: int, lookback: int) -> in
     return total
 
 
+def is_small(layers: tuple[Layer, ...], features: int, lookback: int) -> bool:
+    """Such a network's time goes on the number of its operations, more than on their size."""
+    return multiply_adds(layers, features, lookback) < 500_000
+
+
 def activation_values(layers: tuple[Layer, ...], lookback: int) -> int:
     """About how many values the layers compute for one window."""
     return lookback * sum(

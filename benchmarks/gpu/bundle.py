@@ -4,6 +4,7 @@ The expected results come from the programs for a CPU, which train one trial at 
 """
 
 import argparse
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ import tensorflow as tf  # isort: skip
 
 BARS, EPOCHS = 220, 2
 """Of the check. A program is the same for any number of bars up to its capacity."""
+MARK = ".cryptotune-bundle"
+"""Only a folder with this file is ever replaced."""
 MOST_BYTES = 40_000_000
 
 
@@ -108,13 +111,16 @@ def main() -> None:
     parser.add_argument("--pythons", nargs="*", default=["3.11", "3.12", "3.13", "3.14"])
     options = parser.parse_args()
     folder = options.folder
-    if (folder / "replay.py").exists():
+    if wrong := [x for x in (*options.timed, *options.checked) if not re.fullmatch(r"\w+-\d+", x)]:
+        parser.error(f"write {wrong[0]} as a model and its look-back, such as gru-4")
+    if (folder / MARK).exists():
         shutil.rmtree(folder)
     elif any(folder.glob("*")):
         sys.exit(f"{folder} holds something other than a bundle. Name another --folder.")
 
     shipped = Path(contents.__file__).parent
     shutil.copytree(shipped, folder, ignore=shutil.ignore_patterns("__*"), dirs_exist_ok=True)
+    (folder / MARK).touch()
     for python in options.pythons:
         wheels.download(folder / "wheels", python)
     tf.config.set_visible_devices([], "GPU")

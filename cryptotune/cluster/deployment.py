@@ -26,7 +26,7 @@ _FORMS = {
     "region": (r"[a-z]{2,4}(-[a-z]+)+-\d", "us-east-1"),
     "prefix": (r"\w[\w.-]*(/\w[\w.-]*)*", "team/cryptotune"),
     "name": (r"[a-z][a-z0-9-]{1,38}[a-z0-9]", "cryptotune"),
-    "gpu-type": (r"[gp]\d[a-z0-9-]*\.\w+", "g4dn.xlarge"),
+    "gpu-type": (r"(gr?|p)\d[a-z0-9-]*\.\w+", "g4dn.xlarge"),
     "image": (r"\w[\w./:@-]*", "example/cryptotune:1"),
 }
 

@@ -16,7 +16,8 @@ from pydantic import BaseModel
 
 from cryptotune.errors import CryptotuneError, InputError
 from cryptotune.tuning.contract import shipped_code
-from cryptotune.tuning.session import KNOCK_SECONDS, TOKEN_REMEDY, origin_of
+from cryptotune.tuning.resources import origin_of
+from cryptotune.tuning.session import KNOCK_SECONDS, TOKEN_REMEDY
 
 POLL_SECONDS = 2
 OUT_OF_TOUCH_SECONDS = 60

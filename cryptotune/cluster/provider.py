@@ -45,6 +45,11 @@ class Refusal:
     code: str
     message: str
 
+    @property
+    def is_busy(self) -> bool:
+        """A server's error without a body has its HTTP status for a code."""
+        return self.code in _BUSY or self.code.startswith("5")
+
     def __str__(self) -> str:
         # The encoded part is long, and differs each time.
         quote = " ".join(self.message.partition("Encoded authorization")[0].split())
@@ -97,7 +102,7 @@ class FallbackProvider(AWSNodeProvider):
             outcome = self._try_each_zone(request, tags)
             if not isinstance(outcome, Refusal):
                 return outcome
-            if outcome.code not in _BUSY:
+            if not outcome.is_busy:
                 logger.warning("%s %s with %s", REFUSED, kind, outcome)
                 self._refused_until[key] = time.monotonic() + COOLDOWN_SECONDS
                 return {}
@@ -118,7 +123,10 @@ class FallbackProvider(AWSNodeProvider):
         try:
             return super().create_node(request, tags, 1)
         except NodeLaunchException:
-            return min(refusals, key=lambda r: (r.code == "Unsupported", r.code in _BUSY))
+            # A quota holds in every zone. A zone that was too busy to answer has not been tried.
+            return max(
+                refusals, key=lambda r: (r.code in _REMEDIES, r.is_busy, r.code != "Unsupported")
+            )
         finally:
             events.unregister(event, note)
 

@@ -17,6 +17,7 @@ PROVIDER = "cryptotune.cluster.provider.FallbackProvider"
 _REWRITE = "Repeat `cryptotune cluster config` with --force."
 # Ray's images with a CUDA before 12.6.3, which miscompiles for an H100 and later cards.
 _OLD_CUDA = re.compile(r"rayproject/ray:.*-(gpu|cu11\d|cu12[0-5])\b")
+_ON_SHUTDOWN = "InstanceInitiatedShutdownBehavior"
 _REQUIRED = (
     *("available_node_types", "initialization_commands"),
     *("setup_commands", "head_setup_commands", "worker_setup_commands"),
@@ -70,14 +71,21 @@ def _of_cluster(config: dict[str, Any]) -> Iterator[str]:
     for key in provider:
         if key not in _PROVIDER_KEYS:
             yield unknown("provider key", key, _PROVIDER_KEYS)
+    if "region" not in provider:
+        yield "provider.region is missing. Name the bucket's region."
+    if "--autoscaling-config" not in str(config["head_start_ray_commands"]):
+        yield f"The head would start no autoscaler, so no worker would come. {_REWRITE}"
     if provider.get("cache_stopped_nodes", True):
         yield "Idle nodes would be stopped, not ended. Set provider.cache_stopped_nodes: false."
     if re.search(r"dashboard-host\W+0\.0\.0\.0", str(config.get("head_start_ray_commands"))):
         yield "The dashboard would listen on every address. Use --dashboard-host=127.0.0.1."
     if config.get("auth_mode") == "disabled":
         yield "Whoever reaches the cluster could run code on it. Set auth_mode: token."
-    if _OLD_CUDA.match(image := config.get("docker", {}).get("image", "")):
-        yield f"The ptxas of {image} miscompiles for an H100 and later cards. {_REWRITE}"
+    if _OLD_CUDA.search(image := config.get("docker", {}).get("image", "")):
+        yield (
+            f"The ptxas of {image} miscompiles for an H100 and later cards. {_REWRITE} Leave out "
+            "--image, or give a newer one."
+        )
     if sum("priority" in node for node in config["available_node_types"].values()) > 1:
         yield f"Ray never goes on to a lower priority when AWS refuses a node type. {_REWRITE}"
     for path in config.get("file_mounts", {}).values():
@@ -98,6 +106,14 @@ def _of_nodes(config: dict[str, Any]) -> Iterator[str]:
             continue
         # Ray's own provider would send the list to AWS as it is.
         requests = alternatives(given) if _is_ours(config["provider"]) else [given]
+        ends_itself = "UserData" in given and given.get(_ON_SHUTDOWN) == "terminate"
+        if ALTERNATIVES in given and not ends_itself:
+            yield (
+                f"If the head fails, {name} would go on costing money. Give it the watchdog as "
+                f"UserData, and {_ON_SHUTDOWN}: terminate."
+            )
+        if ALTERNATIVES in given and not listed:
+            yield f"The {ALTERNATIVES} of {name} are empty. List an InstanceType."
         yield from dict.fromkeys(
             f for request in requests for f in _of_request(name, request, shape)
         )

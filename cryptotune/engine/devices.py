@@ -38,7 +38,10 @@ GPU = Device(
     fuses=True, branches=False, splits_gates=False, vector=1, unrolls_small=8, unrolls_large=8
 )
 
-_SHORTAGES = re.compile("out.of.memory|resource.exhausted|alloc.failed", re.IGNORECASE)
+_SHORTAGES = re.compile(
+    "out.of.memory|resource.exhausted|alloc.failed|failed to allocate|tensor is not initialized",
+    re.IGNORECASE,
+)
 _chosen: ContextVar[Device | None] = ContextVar("device", default=None)
 
 

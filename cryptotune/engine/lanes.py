@@ -40,7 +40,11 @@ class _Shared:
         room = np.zeros(size + ALIGNMENT, np.uint8)
         start = -room.ctypes.data % ALIGNMENT
         self.array = room[start : start + size].view(np.int32).reshape(shape)
-        self.tensor = tf.experimental.dlpack.from_dlpack(self.array.__dlpack__())
+
+    @property
+    def tensor(self) -> tf.Tensor:
+        """A new one for each call: TensorFlow would go on using the first copy on a card."""
+        return tf.experimental.dlpack.from_dlpack(self.array.__dlpack__())
 
 
 class Lanes:

@@ -15,8 +15,8 @@ from cryptotune.architectures import (
     Dropout,
     Layer,
     Recurrent,
+    is_small,
     last_recurrent,
-    multiply_adds,
 )
 from cryptotune.engine import activations
 from cryptotune.engine.activations import Activate
@@ -53,7 +53,7 @@ class Network:
     @cached_property
     def loops(self) -> bool:
         """Unrolling is faster only for a short window, and takes longer to compile."""
-        small = multiply_adds(self.layers, self.features, self.lookback) < 500_000
+        small = is_small(self.layers, self.features, self.lookback)
         return self.lookback > (self.device.unrolls_small if small else self.device.unrolls_large)
 
     def _split(self, gates: int) -> int:

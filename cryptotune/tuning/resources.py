@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from cryptotune.architectures import activation_values, multiply_adds
+from cryptotune.architectures import activation_values, is_small, multiply_adds
 from cryptotune.errors import InputError, unknown
 from cryptotune.trials import Trial
 from cryptotune.tuning import machine
@@ -15,8 +15,6 @@ WORKERS_PER_GPU = 2
 """One trains while the other compiles or writes to the store."""
 MAX_WIDTH, MAX_SMALL_WIDTH = 16, 64
 """A card is filled by fewer lanes of a large network than of a small one."""
-SMALL = 500_000
-"""Multiply-adds in a forecast."""
 CALLERS_SESSION = "the open Ray session"
 
 
@@ -51,9 +49,7 @@ class Resources:
             return 1
         # Half of a worker's share is left to CUDA's context and XLA's scratch space.
         lanes = self.card_bytes // (2 * WORKERS_PER_GPU) // lane_bytes(trial)
-        small = (
-            multiply_adds(trial.layers, len(trial.dataset.features), trial.cell.lookback) < SMALL
-        )
+        small = is_small(trial.layers, len(trial.dataset.features), trial.cell.lookback)
         return min(MAX_SMALL_WIDTH if small else MAX_WIDTH, 1 << max(lanes.bit_length() - 1, 0))
 
 
@@ -72,6 +68,7 @@ def cluster_address(address: str | None) -> str | None:
         raise InputError(
             "A search over Ray Client would end with this machine's connection. Give the "
             "cluster's Jobs address instead, such as --address http://127.0.0.1:8265."
+            + origin_of(address)
         )
     if address and is_jobs_address(address):
         return address
@@ -80,6 +77,16 @@ def cluster_address(address: str | None) -> str | None:
     if not address and (named := os.environ.get("RAY_ADDRESS")):
         return cluster_address(named)
     return None if address == "local" else address or None
+
+
+def origin_of(address: str) -> str:
+    """The end of a message about an address that the user may never have typed."""
+    if address != os.environ.get("RAY_ADDRESS"):
+        return ""
+    return (
+        "\nThe address comes from the variable RAY_ADDRESS. To search on this machine, unset it, "
+        "or give --address local."
+    )
 
 
 def is_jobs_address(address: str) -> bool:

@@ -21,7 +21,7 @@ from cryptotune.tuning import stand_in
 from cryptotune.tuning.contract import shipped_code
 from cryptotune.tuning.forking import fork_server
 from cryptotune.tuning.interrupts import ctrl_c_later
-from cryptotune.tuning.resources import CALLERS_SESSION
+from cryptotune.tuning.resources import CALLERS_SESSION, origin_of
 
 # Ray keeps the first token that a process uses.
 _TOKEN = secrets.token_hex(32)
@@ -172,7 +172,8 @@ def cluster_session(address: str) -> Iterator[None]:
             try:
                 # `auto` may come from a file that a dead head left behind.
                 auto = address == "auto"
-                _knock(get_ray_address_from_environment(address, None) if auto else address)
+                found = get_ray_address_from_environment(address, None) if auto else address
+                _knock(found, origin_of(address) or origin_of(found))
                 ray.init(
                     address, runtime_env=code, log_to_driver=False, logging_level=logging.CRITICAL
                 )
@@ -193,7 +194,7 @@ def cluster_session(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _knock(address: str, origin: str) -> None:
     """Ray would try a wrong address for many minutes."""
     try:
         parts = urlsplit(f"//{address}")
@@ -202,22 +203,24 @@ def _knock(address: str) -> None:
     except ValueError:
         raise InputError(
             f"'{address}' is no Ray address. Use auto or HOST:6379 on the cluster's head, and "
-            f"http://HOST:8265 from elsewhere.{origin_of(address)}"
+            f"http://HOST:8265 from elsewhere.{origin}"
         ) from None
     try:
-        socket.create_connection((parts.hostname, parts.port), timeout=KNOCK_SECONDS).close()
+        with socket.create_connection((parts.hostname, parts.port), KNOCK_SECONDS) as connection:
+            speaks_http = _speaks_http(connection)
     except OSError as error:
         raise CryptotuneError(
             f"No Ray cluster answers at {address}: {error}. Start it, or correct the address."
-            + origin_of(address)
+            + origin
         ) from None
+    if speaks_http:
+        raise InputError(
+            f"{address} is a web server. For Ray's dashboard, write http://{address}." + origin
+        )
 
 
-def origin_of(address: str) -> str:
-    """The end of a message about an address that the user may never have typed."""
-    if address != os.environ.get("RAY_ADDRESS"):
-        return ""
-    return (
-        "\nThe address comes from the variable RAY_ADDRESS. To search on this machine, unset it, "
-        "or give --address local."
-    )
+def _speaks_http(connection: socket.socket) -> bool:
+    with suppress(OSError):
+        connection.sendall(b"HEAD / HTTP/1.0\r\n\r\n")
+        return connection.recv(5) == b"HTTP/"
+    return False

@@ -65,6 +65,7 @@ def run(folder, *options):
     """Away from the checkout, and with a TensorFlow that cannot be imported."""
     (folder / "tensorflow.py").write_text("raise SystemExit('TensorFlow was imported.')")
     env = {name: os.environ[name] for name in os.environ.keys() - {"XLA_FLAGS", "PYTHONPATH"}}
+    env["JAX_PLATFORMS"] = "cpu"
     command = [sys.executable, "run.py", *options]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
 
@@ -97,3 +98,4 @@ def test_a_bundle_checks_its_programs_and_times_them_beside_keras(tmp_path):
         line.split()[1]: line.split()[-2] for line in checked.stdout.split("\n") if "-x" in line
     }
     assert (checked.returncode, verdicts) == (1, {first.name: "DIFFERS", second.name: "ok"})
+    assert "2 of 2 give the same bits when compiled again" in checked.stdout

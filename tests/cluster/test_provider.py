@@ -89,10 +89,13 @@ def test_zones_that_lack_the_type_do_not_hide_the_reason_of_the_one_that_has_it(
     assert "Service Quotas" in said
 
 
-def test_throttling_is_waited_out_and_never_leads_to_a_later_type(aws, launch, monkeypatch):
+@pytest.mark.parametrize("in_one_zone", [NOT_IN_ZONE, NO_CAPACITY])
+def test_throttling_is_waited_out_and_never_leads_to_a_later_type(
+    aws, launch, monkeypatch, in_one_zone
+):
     monkeypatch.setattr(provider, "THROTTLE_SECONDS", 0)
     aws.stock["on-demand g4dn.xlarge"] = 9
-    aws.refusal = lambda kind, zone: NOT_IN_ZONE if zone == "us-east-1a" else THROTTLED
+    aws.refusal = lambda kind, zone: in_one_zone if zone == "us-east-1a" else THROTTLED
     with pytest.raises(CryptotuneError, match="RequestLimitExceeded"):
         launch(1)
     assert set(aws.asked) == {"spot g4dn.xlarge"}

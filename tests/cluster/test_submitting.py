@@ -14,6 +14,7 @@ from cryptotune.cluster import jobs
 from cryptotune.errors import CryptotuneError
 from cryptotune.store import DiskStore
 from cryptotune.tuning.contract import contract_for
+from cryptotune.tuning.session import cluster_session
 
 
 def test_a_tunnel_that_accepts_and_stays_silent_ends_with_a_message(monkeypatch):
@@ -89,6 +90,12 @@ def test_a_missing_token_is_blamed_where_a_cluster_asks_for_one(tokenless, serve
     replies["/api/version"] = (401, "Unauthorized: Missing authentication token")
     error = tokenless(address, "cluster", "check")
     assert f"no token for {address}" in error and "RAY_ADDRESS" in error
+
+
+def test_a_dashboards_address_without_http_is_refused_at_once(server):
+    bare = server[0].removeprefix("http://")
+    with pytest.raises(CryptotuneError, match=f"write http://{bare}"), cluster_session(bare):
+        pass
 
 
 def test_a_job_that_a_restarted_head_has_forgotten_is_not_said_to_go_on(server):

@@ -1,5 +1,7 @@
 """What the engine does for a card, tried on the CPU."""
 
+import json
+import os
 import subprocess
 import sys
 
@@ -113,12 +115,43 @@ def test_a_process_that_has_traced_for_a_cpu_leaves_no_barrier_in_a_cards_progra
         (tf.errors.ResourceExhaustedError, "OOM when allocating", devices.OutOfMemoryError),
         (tf.errors.InternalError, "CUDA_ERROR_OUT_OF_MEMORY", devices.OutOfMemoryError),
         (tf.errors.UnknownError, "CUBLAS_STATUS_ALLOC_FAILED", devices.OutOfMemoryError),
+        (tf.errors.InternalError, "Dst tensor is not initialized", devices.OutOfMemoryError),
         (tf.errors.InternalError, "ptxas exited", tf.errors.InternalError),
     ],
 )
 def test_only_a_lack_of_memory_is_reported_as_one(kind, message, raised):
     with pytest.raises(raised, match=message), devices.memory_for(4):
         raise kind(None, None, message)
+
+
+ELSEWHERE = """
+import json
+import tensorflow as tf
+from cryptotune.engine import tracing, training
+from tests.engine.test_training import trials_of
+
+def curves():
+    (trained,) = training.train(trials[:1], samples)
+    print(json.dumps([*trained.record.losses, *trained.record.val_curve]))
+
+def run_elsewhere(call, run=tracing.Call.run):
+    call.traced()
+    with tf.device("/device:XLA_CPU:0"):
+        return run(call)
+
+trials, samples = trials_of(3, {"lookback": 1}, patience=50)
+curves()
+tracing.Call.run = run_elsewhere
+curves()
+"""
+
+
+def test_a_device_with_memory_of_its_own_gets_each_calls_batches():
+    """XLA's own CPU device is sent copies of its arguments, as a card is."""
+    env = os.environ | {"TF_XLA_FLAGS": "--tf_xla_enable_xla_devices"}
+    printed = subprocess.check_output([sys.executable, "-c", ELSEWHERE], env=env)
+    here, elsewhere = map(json.loads, printed.splitlines())
+    assert len(here) == 6 and elsewhere == pytest.approx(here)
 
 
 def test_a_model_is_saved_on_the_cpu_whichever_device_trains():

@@ -6,6 +6,7 @@ import io
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -48,6 +49,10 @@ class Manifest:
     steps_per_execution: int
     keras_models: dict[str, str] = field(default_factory=dict)
     programs: list[Program] = field(default_factory=list)
+
+
+def device_name(jax: ModuleType) -> str:
+    return f"{jax.devices()[0].device_kind} (JAX {jax.__version__})"
 
 
 def sampled(arrays: list[np.ndarray]) -> np.ndarray:

@@ -8,8 +8,9 @@ import os
 import sys
 import time
 
+import jax
 import numpy as np
-from contents import Bundle
+from contents import Bundle, device_name
 
 os.environ["KERAS_BACKEND"] = "jax"
 sys.modules["tensorflow"] = None  # Keras would load it, just because it is installed.
@@ -46,7 +47,10 @@ def main() -> None:
             x = np.random.default_rng(0).standard_normal(shape, np.float32)
         clock = Clock(seconds)
         model.fit(x, x[:, -1, :1], batch_size, epochs=10**6, verbose=0, callbacks=[clock])
-        print(json.dumps({"epoch_seconds": clock.epoch_seconds}), flush=True)
+        print(
+            json.dumps({"epoch_seconds": clock.epoch_seconds, "device": device_name(jax)}),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Runs a bundle's programs through JAX's client, and prints a line of JSON for each."""
 
 import argparse
+import hashlib
 import json
 import math
 import re
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
-from contents import Bundle, Program, sampled
+from contents import Bundle, Program, device_name, sampled
 from jax.extend.backend import get_compile_options
 
 BATCHES, STEPS = -3, -2
@@ -59,6 +60,7 @@ class Replay:
         measured = {
             "compile_seconds": self._compile_seconds,
             "deviations": self._deviations(arguments, results),
+            "hash": hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in results)).hexdigest(),
             "repeats": all(map(np.array_equal, results, self._run(arguments))),
         }
         if seconds and self._program.epochs and self._program.roles:
@@ -116,7 +118,7 @@ def main() -> None:
     bundle = Bundle()
     manifest = bundle.manifest()
     by_name = {program.name: program for program in manifest.programs}
-    device = f"{jax.devices()[0].device_kind} (JAX {jax.__version__})"
+    device = device_name(jax)
 
     for first in range(0, len(options.names), options.threads):
         names = options.names[first : first + options.threads]

@@ -6,6 +6,7 @@ It needs JAX, and neither TensorFlow nor a network. Without a card it uses the C
 import argparse
 import math
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -19,14 +20,18 @@ from contents import Bundle, Manifest, Program
 
 ENGINE = ("float32", "")
 VARIANTS = {
-    "tf32": ("tf32", ""),
     "autotuned": ("float32", "--xla_gpu_deterministic_ops=false"),
     "one-graph": ("float32", "--xla_gpu_enable_command_buffer=+WHILE"),
+    "tf32": ("tf32", ""),
     "bfloat16": ("bf16", ""),
     "bfloat16x3": ("bf16x3", ""),
 }
 """The precision of the products, and the flags that follow the engine's."""
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+USUAL_LANES = 16
+"""The variants are timed at this width alone, so that each gets past its compiles."""
+RECOMPILED = 4
+"""So many programs are compiled again in another process, which must give the same bits."""
 DIED = "Its process ended, with the message above."
 
 
@@ -61,13 +66,19 @@ def unpack_wheels(folder: Path) -> None:
                 archive.extractall(folder)
 
 
-def fitted(grid: list[Program], processes: int, seconds: float, end: float) -> tables.Peer:
+def fitted(
+    grid: list[Program], device: str, processes: int, seconds: float, end: float
+) -> tables.Peer:
     """Keras's times for each model and batch size, with ever more processes while that helps."""
     counts, peer = [2**power for power in range(processes.bit_length())], {}
     with tempfile.TemporaryDirectory() as site, ExitStack() as stack:
         unpack_wheels(Path(site))
         path = os.pathsep.join(filter(None, [site, os.environ.get("PYTHONPATH")]))
         settings = {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"}
+        settings |= {
+            "JAX_COMPILATION_CACHE_DIR": f"{site}/cache",
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        }
         children = [
             stack.enter_context(Child("fit.py", [], settings, end)) for _ in range(counts[-1])
         ]
@@ -75,11 +86,16 @@ def fitted(grid: list[Program], processes: int, seconds: float, end: float) -> t
         def epoch_seconds(count: int, *order: object) -> list[float]:
             for child in children[:count]:
                 child.tell(order)
-            return [child.answer()["epoch_seconds"] for child in children[:count]]
+            answers = [child.answer() for child in children[:count]]
+            if elsewhere := {answer["device"] for answer in answers} - {device}:
+                sys.exit(f"Keras ran on {elsewhere.pop()}, and the engine on {device}.")
+            return [answer["epoch_seconds"] for answer in answers]
 
         try:
             for kind in dict.fromkeys((program.model, program.batch_size) for program in grid):
-                first, shared = min(epoch_seconds(len(children), *kind, 0)), {}
+                # One tunes its kernels on a quiet card, and the others get them from the cache.
+                (first,), shared = epoch_seconds(1, *kind, 0), {}
+                epoch_seconds(len(children), *kind, 0)
                 for count in counts:
                     shared[count] = 1 / sum(1 / x for x in epoch_seconds(count, *kind, seconds))
                     if shared[count] > 1.1 * min(shared.values()):
@@ -112,17 +128,26 @@ def main() -> None:
 
     results = replayed(manifest, manifest.programs, ENGINE, seconds, share(0.4))
     passed = tables.print_check(manifest.programs, results)
-    if not options.check:
+    if shutil.which("nvidia-smi") and tables.device_of(results).startswith("cpu"):
+        print("This machine has NVIDIA's driver, but JAX used the CPU. Install JAX's CUDA build.")
+        passed = "JAX_PLATFORMS" in os.environ and passed  # The CPU may have been asked for.
+    if options.check:
+        again = replayed(manifest, manifest.programs[:RECOMPILED], ENGINE, 0, end)
+        passed &= tables.print_recompiled(results, again)
+    else:
         grid, widths = ([p for p in manifest.programs if r in p.roles] for r in ("grid", "widths"))
-        peer = fitted(grid, options.processes, seconds, share(0.75))
+        peer = fitted(grid, tables.device_of(results), options.processes, seconds, share(0.75))
         tables.print_grid(grid, manifest.samples, results, peer)
         variants = {"engine": results}
+        usual = [program for program in widths if program.lanes == USUAL_LANES] or widths
         for name in options.variants:
             # With equal shares of a short time, none might get past its compiles.
             until = share(1 if name == options.variants[-1] else 0.5)
-            variants[name] = replayed(manifest, widths, VARIANTS[name], seconds / 2, until)
+            variants[name] = replayed(manifest, usual, VARIANTS[name], seconds / 2, until)
         tables.print_widths(widths, variants)
-        passed &= bool(peer)
+        if not all(p.name in results and (p.model, p.batch_size) in peer for p in grid):
+            print("\nThe grid is incomplete. Give more --minutes.")
+            passed = False
     print(f"\nIt took {time.monotonic() - began:.0f} s on {CORES} cores.")
     sys.exit(not passed)
 

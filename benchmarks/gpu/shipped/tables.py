@@ -33,13 +33,22 @@ def print_check(programs: list[Program], results: Results) -> bool:
         shown = [f"{deviations[kind]:.1e}" if kind in deviations else "" for kind in TOLERANCES]
         verdicts.append(_verdict(result))
         rows.append([program.name, *shown, verdicts[-1]])
-    device = next((r["device"] for r in results.values() if "device" in r), "no device")
-    title = f"Deviations on {device} from TensorFlow on a CPU"
+    title = f"Deviations on {device_of(results)} from TensorFlow on a CPU"
     _table(
         title, ["program", *TOLERANCES, "verdict"], [*rows, ["allowed", *TOLERANCES.values(), ""]]
     )
     print(f"\n{verdicts.count('ok')} of {len(programs)} programs pass.", flush=True)
     return set(verdicts) - {NOT_REACHED} == {"ok"}
+
+
+def device_of(results: Results) -> str:
+    return next((r["device"] for r in results.values() if "device" in r), "no device")
+
+
+def print_recompiled(results: Results, again: Results) -> bool:
+    same = sum("hash" in r and r["hash"] == results[name].get("hash") for name, r in again.items())
+    print(f"{same} of {len(again)} give the same bits when compiled again.")
+    return same == len(again)
 
 
 def _verdict(result: dict) -> str:
@@ -57,7 +66,10 @@ def print_grid(grid: list[Program], samples: int, results: Results, peer: Peer) 
         own = [program for program in grid if program.model == model]
         sizes = sorted({program.batch_size for program in own})
         for label, chosen in [*((size, [size]) for size in sizes), ("all", sizes)]:
-            ours = theirs = compiling = first = cells = 0
+            first = sum(
+                peer[model, n].first_seconds if (model, n) in peer else math.nan for n in chosen
+            )
+            ours = theirs = compiling = cells = 0
             processes = set()
             for program in (program for program in own if program.batch_size in chosen):
                 result = results.get(program.name, {})
@@ -67,7 +79,6 @@ def print_grid(grid: list[Program], samples: int, results: Results, peer: Peer) 
                 )
                 compiling += result.get("compile_seconds", math.nan)
                 theirs += fit.epoch_seconds * program.lanes
-                first += fit.first_seconds * program.lanes
                 cells += program.lanes
                 processes |= {fit.processes} - {0}
             times = [
@@ -86,14 +97,14 @@ def print_grid(grid: list[Program], samples: int, results: Results, peer: Peer) 
         "speed-up",
         "Keras's processes",
     ]
-    starts = ["engine's compiles, s", "Keras's first epochs, s"]
+    starts = ["engine's compiles, s", "Keras's compile and first epoch, one cell a batch size, s"]
     _table(f"An epoch of {samples:,} windows in every cell", heading + starts, rows)
 
 
 def print_widths(programs: list[Program], variants: dict[str, Results]) -> None:
     def cell(program: Program, result: dict) -> str:
         if "step_seconds" not in result:
-            return "failed" if result else NOT_REACHED
+            return "failed" if result else "–"
         step = 1e6 * result["step_seconds"] / program.lanes
         return f"{step:,.1f} ({result['deviations']['weights']:.0e})"
 
