@@ -66,7 +66,7 @@ def in_a_trial(instance):
 def test_a_search_quotes_a_zero_quota_and_goes_on_when_later_types_are_granted(
     aws, head, instances
 ):
-    driver = head.start(*search("gpu"))
+    driver = head.start(*search("refused"))
     driver.wait_until(lambda: "Training with up to 4 GPU workers" in driver.output, "the start")
     began = time.monotonic()
     driver.wait_until(lambda: "No other kind of instance" in driver.output, "the refusals")
