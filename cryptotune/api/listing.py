@@ -90,7 +90,7 @@ def status_of(folder: RunFolder, with_best: bool = True) -> Status:
     plan, outcome = folder.plan(), stored_outcome(folder)
     outdated = outcome is not None and outcome.method != METHOD_VERSION
     # A finished run is listed from its records' names alone, if they are those of its outcome.
-    if outcome and not (with_best or outdated) and is_concluded(folder, plan):
+    if outcome and not (with_best or outdated) and is_concluded(folder, plan, outcome):
         contests, done = [], outcome.done
     else:
         records = folder.records()

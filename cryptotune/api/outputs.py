@@ -45,10 +45,9 @@ def basis_of(plan: Plan, keys: Iterable[str]) -> str:
     return digest([study, sorted(keys), metadata.version("cryptotune")])
 
 
-def is_concluded(folder: RunFolder, plan: Plan) -> bool:
-    """Whether a search has finished the run and written its results. No record is read."""
-    outcome = stored_outcome(folder)
-    return bool(outcome and outcome.finished and outcome.basis == basis_of(plan, folder.keys()))
+def is_concluded(folder: RunFolder, plan: Plan, outcome: Outcome) -> bool:
+    """Whether `outcome` is that of the finished run as it stands. No record is read."""
+    return outcome.finished and outcome.basis == basis_of(plan, folder.keys())
 
 
 def _trainings(records: Records) -> str:

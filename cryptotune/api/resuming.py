@@ -68,10 +68,12 @@ def continued_bars(
 
 def _is_finished(run: RunFolder, plan: Plan) -> bool:
     """No trial is missing, and a search has written the results."""
-    if is_concluded(run, plan):
+    outcome = stored_outcome(run)
+    if not outcome or not outcome.finished:
+        return False
+    if is_concluded(run, plan, outcome):
         return True
-    missing = any(standing.missing for standing in standings(plan, run.records()))
-    return not missing and bool((outcome := stored_outcome(run)) and outcome.finished)
+    return not any(standing.missing for standing in standings(plan, run.records()))
 
 
 def _agree(frozen: pd.DataFrame, offered: pd.DataFrame, tolerance: float) -> bool:
