@@ -34,6 +34,8 @@ class _Jumps:
     rows: np.ndarray
     """Of the bar after each."""
     sizes: np.ndarray
+    waited: np.ndarray
+    """The square root of the bars that each took."""
     volatility: np.ndarray
     """Of the bars around each, for the time that it took."""
 
@@ -94,8 +96,7 @@ def breaks(times: np.ndarray, close: np.ndarray, interval: str) -> np.ndarray:
     """The rows that follow a lone, lasting jump, as at a redenomination. Give no bad ticks."""
     jumps = _jumps(times, close, interval, _for_time(LEAST_BREAK, max(step(interval), step("5m"))))
     beside = _moves_around(close, jumps.rows, NEIGHBOURS)
-    waited = np.sqrt((times[jumps.rows] - times[jumps.rows - 1]) / step(interval))
-    large = jumps.sizes > np.minimum(BREAK_SIGMAS * jumps.volatility, CERTAIN * waited)
+    large = jumps.sizes > np.minimum(BREAK_SIGMAS * jumps.volatility, CERTAIN * jumps.waited)
     return jumps.rows[large & (beside.max(axis=1, initial=0) < ALONE * jumps.sizes)]
 
 
@@ -144,7 +145,7 @@ def _jumps(times: np.ndarray, close: np.ndarray, interval: str, least: float) ->
     waited = np.sqrt((times[rows] - times[rows - 1]) / step(interval))
     parts = np.array_split(rows, 1 + len(rows) // 10_000)
     far = np.concatenate([_volatility(_moves_around(close, part, _FAR)) for part in parts])
-    return _Jumps(rows, np.abs(np.log(ratios[rows - 1])), waited * far)
+    return _Jumps(rows, np.abs(np.log(ratios[rows - 1])), waited, waited * far)
 
 
 def _moves_around(close: np.ndarray, rows: np.ndarray, bars: int) -> np.ndarray:
